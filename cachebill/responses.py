@@ -1,0 +1,78 @@
+"""Find the usage in a response, an SDK object or a stream, and flatten it to dotted paths."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+Fields = dict[str, Any]
+
+_ENVELOPES = ("message", "response", "x_groq", "metadata", "interaction")
+_USAGE_KEYS = ("usage", "usageMetadata", "usage_metadata", "attributes")
+_BESIDE_USAGE = (
+    *("model", "modelVersion", "model_version", "service_tier", "timings", "providerMetadata"),
+    *("response_metadata", "stop_reason", "stop_details"),
+)
+# A list becomes a mapping under the first of these that its entries have.
+_LIST_LABELS = ("ttl", "modality")
+
+
+def field_of(source: Any, name: str) -> Any:
+    """A key of a dict, or the attribute of an SDK object."""
+    return source.get(name) if isinstance(source, Mapping) else getattr(source, name, None)
+
+
+def fields_of(response: Any) -> Fields:
+    """The non-null fields. A stream's counts are running totals, so later events overwrite."""
+    if not isinstance(response, list | tuple):
+        return _event_fields(response) or flatten(response)
+    fields: Fields = {}
+    for event in response:
+        fields |= _event_fields(event) or {}
+    return fields
+
+
+def _event_fields(event: Any) -> Fields | None:
+    for holder in _holders(event):
+        for key in _USAGE_KEYS:
+            if (usage := field_of(holder, key)) is not None:
+                beside = {name: field_of(holder, name) for name in _BESIDE_USAGE}
+                stop = flatten(field_of(event, "delta"))  # a stream's stop reason is in here
+                return stop | flatten(beside) | flatten(usage)
+    return None
+
+
+def fallback_categories(response: Any) -> list[str | None]:
+    """Why each declined attempt of an Anthropic response was declined, in order."""
+    if isinstance(response, list | tuple):
+        blocks = [field_of(event, "content_block") for event in response]
+    else:
+        blocks = field_of(response, "content") or []
+    triggers = (field_of(b, "trigger") for b in blocks if field_of(b, "type") == "fallback")
+    return [field_of(trigger, "category") for trigger in triggers]
+
+
+def _holders(event: Any) -> Iterator[Any]:
+    yield event
+    for name in _ENVELOPES:
+        yield field_of(event, name)
+
+
+def flatten(value: Any, prefix: str = "") -> Fields:
+    if hasattr(value, "model_dump"):
+        value = value.model_dump(mode="json", warnings=False)
+    items = value.items() if isinstance(value, Mapping) else getattr(value, "__dict__", {}).items()
+    fields: Fields = {}
+    for key, item in items:
+        path = f"{prefix}{key}"
+        if isinstance(item, int | float | str):
+            fields[path] = item
+        elif isinstance(item, list):
+            fields[path] = item
+            for entry in item:
+                label = next(filter(None, (field_of(entry, name) for name in _LIST_LABELS)), None)
+                if label:
+                    fields |= flatten(entry, f"{path}.{label}.")
+        elif isinstance(item, Mapping) or hasattr(item, "__dict__"):
+            fields |= flatten(item, f"{path}.")
+        elif item is not None:
+            fields[path] = item
+    return fields
