@@ -1,0 +1,1 @@
+"""Predict what a provider's cache does with a series of requests."""

@@ -1,0 +1,97 @@
+"""Requests as token counts: what the simulator works on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
+
+from cachebill.usage import MOST_TOKENS
+
+
+class Block(NamedTuple):
+    """A stretch of a prompt. Equal blocks are the same text, so rename a block that changes."""
+
+    name: str
+    tokens: int
+    # The rest is filled in for the blocks of a real request.
+    text: str = ""
+    settings: str = ""  # those of the request that this block's cache entry depends on
+    joined: bool = False  # shares a lookback position with the block before it
+    estimated: bool = False
+
+    def __repr__(self) -> str:
+        return f"Block({self.name!r}, {self.tokens})"
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """One request.
+
+    `marks` index the blocks that end in a breakpoint. `long` is True to buy the long lifetime at
+    every mark, or lists the marks that have it. Each `key` and each `model` has its own cache.
+    """
+
+    blocks: Sequence[Block]
+    marks: Sequence[int] = (-1,)
+    output: int = 0
+    thread: str = "main"
+    key: str | None = None
+    model: str | None = None
+    long: bool | Sequence[int] = False
+
+    def __post_init__(self) -> None:
+        # A copy: the caller's loop usually goes on appending to the same list.
+        for name in ("blocks", "marks", "long"):
+            value = getattr(self, name)
+            if name == "long" and value in (True, False):
+                continue
+            if isinstance(value, str | Block) or not hasattr(value, "__iter__"):
+                raise ValueError(f"{name} is {value!r}; it must be a list.")
+            object.__setattr__(self, name, tuple(value))
+
+    @property
+    def tokens(self) -> int:
+        return sum(block.tokens for block in self.blocks)
+
+    def breakpoints(self) -> dict[int, bool]:
+        """Each marked block's index from 0, in order, and whether it has the long lifetime."""
+        size = len(self.blocks)
+        long = self.long if isinstance(self.long, Sequence) else self.marks if self.long else ()
+        for name, marks in (("marks", self.marks), ("long", long)):
+            for mark in marks:
+                if not hasattr(mark, "__index__") or not -size <= mark < size:
+                    raise ValueError(f"{name} has {mark!r}, but there are {size} blocks.")
+        marked, lasting = ({mark % size for mark in marks} for marks in (self.marks, long))
+        if not lasting <= marked:
+            raise ValueError(f"long is {long}; it must be among the marks, {self.marks}.")
+        return {index: index in lasting for index in sorted(marked)}
+
+
+def conversation(
+    turns: int = 50, tools: int = 3000, system: int = 5000, step: int = 3500, output: int = 1300
+) -> list[Prompt]:
+    """An append-only task: tools and a system prompt, then `step` more tokens each turn."""
+    turns = count(turns, "turns")
+    blocks = [Block("tools", count(tools, "tools")), Block("system", count(system, "system"))]
+    step = count(step, "step")
+    blocks += [Block(f"turn {n}", step) for n in range(1, turns)]
+    return [Prompt(blocks[: n + 2], output=output) for n in range(turns)]
+
+
+def count(value: Any, name: str) -> int:
+    """`value` as a whole number, or an error that names it."""
+    if hasattr(value, "__int__") and 0 <= value <= MOST_TOKENS and value == int(value):
+        return int(value)
+    raise ValueError(f"{name} is {value!r}; it must be a whole number, 0 or more.")
+
+
+def fitted(blocks: Sequence[Block], total: int) -> list[int]:
+    """The blocks' sizes, with the estimates scaled so that all add up to `total`."""
+    exact = [0 if block.estimated else block.tokens for block in blocks]
+    weights = [block.tokens if block.estimated else 0 for block in blocks]
+    if not any(weights) or sum(exact) > total:
+        exact, weights = [0] * len(blocks), [block.tokens or 1 for block in blocks]
+    spare, whole = total - sum(exact), sum(weights)
+    # Rounding the running sum, not each size, keeps the total exact.
+    ends = [0, *(spare * end // whole for end in accumulate(weights))]
+    return [size + end - start for size, (start, end) in zip(exact, pairwise(ends), strict=True)]
