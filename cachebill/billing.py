@@ -37,7 +37,8 @@ def bill(
         raise ValueError(f"Row {run.index[excess][0]}: write_long exceeds write.")
     prompt = prompts(run)
     longest_before = _longest_before(run, prompt) if model or price else prompt
-    inferred = np.array(run.get("inferred", np.zeros(len(run))), dtype=bool)
+    inferred = _optional(run, "inferred") > 0
+    token_hours = _optional(run, "token_hours")
     costs = {name: np.full(len(run), np.nan) for name in (*COSTS, "fees", "cost", "no_cache_cost")}
     price_row, unpriced = np.full((2, len(run)), None, dtype=object)
 
@@ -58,7 +59,7 @@ def bill(
         rates = rates_for(card, prompt[rows], **dict(match.modifiers))
         known = {name: np.nan_to_num(values[rows]) for name, values in tokens.items()}
         known["uncached"] = tokens["uncached"][rows]
-        dollars = charge(**known, rates=rates)
+        dollars = charge(**known, rates=rates, token_hours=token_hours[rows])
         plain = charge(prompt[rows], 0, 0, 0, known["output"], known["searches"], rates)
         for bucket in BUCKETS:
             unreported = np.isnan(tokens[bucket][rows])
@@ -76,7 +77,9 @@ def bill(
         values[np.isnan(costs["cost"])] = np.nan
     added: dict[str, Any] = {name: integers(tokens[name]) for name in (*BUCKETS, "write_long")}
     added |= {"inferred": inferred, **costs, "price_row": price_row, "unpriced": unpriced}
-    return pd.DataFrame({name: run[name].array for name in run} | added, index=run.index)
+    billed = pd.DataFrame({name: run[name].array for name in run} | added, index=run.index)
+    billed.attrs = run.attrs
+    return billed
 
 
 def totals(billed: pd.DataFrame) -> "pd.Series[float]":
@@ -122,6 +125,10 @@ def _infer_writes(tokens: dict[str, Floats], rows: Rows, cacheable: Any) -> Rows
     tokens["write"][rows] = tokens["uncached"][rows] * cacheable
     tokens["uncached"][rows] -= tokens["write"][rows]
     return rows
+
+
+def _optional(run: pd.DataFrame, name: str) -> Floats:
+    return run[name].to_numpy(dtype=float, na_value=0) if name in run else np.zeros(len(run))
 
 
 def _longest_before(run: pd.DataFrame, prompt: Floats) -> Floats:

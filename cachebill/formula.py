@@ -12,7 +12,11 @@ from cachebill.usage import Usage
 
 MILLION = 1_000_000
 UNKNOWN_RATE = "{} has no rate for {}. Add it to a price table of your own."
-RATE_NAMES = {"write": "long-lifetime writes", "read": "cache reads", "fees": "web searches"}
+RATE_NAMES = {
+    "write": "long-lifetime writes",
+    "read": "cache reads",
+    "fees": "web searches or storage",
+}
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ def charge(
     output: Numbers,
     searches: Numbers,
     rates: Rates,
+    token_hours: Numbers = 0,
 ) -> Cost:
     """The formula, for one request or for arrays of a million."""
     write_short = write - write_long
@@ -47,7 +52,8 @@ def charge(
         write=(write_short * rates.write + _if_used(write_long, rates.write_long)) / MILLION,
         read=_if_used(read, rates.read) / MILLION,
         output=output * rates.output / MILLION,
-        fees=_if_used(searches, rates.search) / 1000,
+        fees=_if_used(searches, rates.search) / 1000
+        + _if_used(token_hours, rates.storage) / MILLION,
     )
 
 

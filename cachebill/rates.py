@@ -15,7 +15,7 @@ _STANDARD = ("standard", "default", "auto", "on_demand", "global", "not_availabl
 
 
 class Rates(NamedTuple):
-    """Dollars per million tokens, and per 1,000 searches. NaN is an unknown rate."""
+    """In the units of a Price. NaN is an unknown rate."""
 
     input: Numbers
     write: Numbers
@@ -23,6 +23,7 @@ class Rates(NamedTuple):
     read: Numbers
     output: Numbers
     search: Numbers
+    storage: Numbers
 
 
 def rates_for(price: Price, prompt: Numbers, **modifiers: str | None) -> Rates:
@@ -36,7 +37,8 @@ def rates_for(price: Price, prompt: Numbers, **modifiers: str | None) -> Rates:
         factor, read_factor = modifier(price.model, kind, value)
         input_side, output_side = input_side * factor, output_side * factor
         reads = reads * read_factor
-    write_long, read, search = np.array([price.write_long, price.read, price.search], dtype=float)
+    optional = [price.write_long, price.read, price.search, price.storage]
+    write_long, read, search, storage = np.array(optional, dtype=float)
     return Rates(
         price.input * input_side,
         price.write * input_side,
@@ -44,6 +46,7 @@ def rates_for(price: Price, prompt: Numbers, **modifiers: str | None) -> Rates:
         read * reads,
         price.output * output_side,
         search,
+        storage,
     )
 
 

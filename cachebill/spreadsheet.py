@@ -39,9 +39,9 @@ def _grids(path: Path) -> Iterable[Iterable[list[str]]]:
         from python_calamine import CalamineError, CalamineWorkbook
 
         try:
-            with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
+            with CalamineWorkbook.from_path(path) as book:
                 sheets = [
-                    book.get_sheet_by_name(name).to_python(False) for name in book.sheet_names
+                    book.get_sheet_by_name(name, load_merged_cells=False).to_python(False) for name in book.sheet_names
                 ]
         except CalamineError as error:
             raise ValueError(f"{path}: not a readable workbook ({error}).") from None

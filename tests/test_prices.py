@@ -117,7 +117,8 @@ GERMAN = (
         CLEAN.replace("\n", "\r").encode(),
         GERMAN.encode("cp1252"),
         f"sep=;\r\nPreise, netto;;;\r\n;;;\r\n{GERMAN};;;;\r\n".encode(),
-        b'MODEL, Input ($/M), Cache Read, Cache write, Output, From\nAcme-5,"2,5","0,25","3,125","15,00 $",9/26/26\n',
+        b"MODEL, Input ($/M), Cache Read, Cache write, Output, From\n"
+        b'Acme-5,"2,5","0,25","3,125","15,00 $",9/26/26\n',
     ],
 )
 def test_a_table_as_people_save_it(tmp_path, content):

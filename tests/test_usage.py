@@ -98,7 +98,9 @@ def test_every_dialect_gives_the_same_buckets(u, w, r, visible, think):
 
 
 junk = st.none() | st.booleans() | st.integers(-5, 50) | st.floats() | st.text(max_size=3)
-names = "input_tokens output_tokens prompt_tokens completion_tokens total_tokens cached_tokens cache_read_input_tokens inputTokens usage iterations cache_creation prompt_tokens_details model cost content"
+names = """input_tokens output_tokens prompt_tokens completion_tokens total_tokens cached_tokens
+cache_read_input_tokens inputTokens usage iterations cache_creation prompt_tokens_details
+model cost content"""
 
 
 @given(

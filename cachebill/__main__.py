@@ -1,0 +1,3 @@
+from cachebill.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Charts and panels. The arithmetic knows nothing of them."""
