@@ -51,7 +51,7 @@ def settings_of(body: Mapping[str, Any], api: str) -> dict[str, str]:
     """The settings that matter to the cache and are not at their default, as JSON."""
     values = {name: _get(body, name) for name in SETTINGS[api]}
     return {
-        name: json.dumps(value, sort_keys=name == "thinking" or name == "tool_choice", default=str)
+        name: json.dumps(value, sort_keys=name in ("thinking", "tool_choice"), default=str)
         for name, value in values.items()
         if value is not None and value not in _DEFAULTS.get(name, ())
     }

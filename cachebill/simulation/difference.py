@@ -46,8 +46,9 @@ class Difference:
         )
 
     def __repr__(self) -> str:
-        # One line, the cause ahead of the texts: pytest cuts the middle out of a long one.
-        return f"{self.headline} Before: {self.before!r} After: {self.after!r}"
+        # One short line, because pytest cuts the middle out of anything over 240 characters.
+        near = slice(max(self.shared - 24, 0), self.shared + 20)
+        return f"{self.headline} Before: {self.before[near]!r} After: {self.after[near]!r}"
 
     def __str__(self) -> str:
         caret = " " * (10 + len(_visible(self.before[: self.shared]))) + "^"
@@ -148,11 +149,13 @@ def _cause(level: str, old: list[Part], new: list[Part]) -> str:
     if level == "messages" and len(now) < len(was) and was[1:2] != now[1:2]:
         return "replaced history"
     at = shared_length(was[0][3], now[0][3])
-    nearby = max(at - CONTEXT, 0)
-    for text in (was[0][3], now[0][3]):
-        if not any(m.start() <= at <= m.end() for m in _DATE.finditer(text, nearby, at + CONTEXT)):
-            return "edit"
-    return "date"
+    old_date, new_date = _date_at(was[0][3], at), _date_at(now[0][3], at)
+    return "date" if old_date and new_date and old_date != new_date else "edit"
+
+
+def _date_at(text: str, at: int) -> str | None:
+    nearby = _DATE.finditer(text, max(at - CONTEXT, 0), at + CONTEXT)
+    return next((date[0] for date in nearby if date.start() <= at <= date.end()), None)
 
 
 def _content(part: Part) -> tuple[str, str, str, str]:

@@ -70,22 +70,19 @@ def simulate(
                 path = cache.path(prompt, family(models[n]), size)
                 # An unlucky request sees the cache as if everything in it had expired.
                 now = inf if luck.random() < miss_rate else seconds[n]
-                outcome = STYLES[rules.style](prompt, path, rules, now)
+                outcome = STYLES[rules.style](cache, prompt, path, rules, now)
                 reply = count(prompt.output if pd.isna(outputs[n]) else outputs[n], "output")
             except ValueError as error:
                 raise ValueError(f"Request {n + 1}: {error}") from None
-            row = _buckets(outcome, path[-1].tokens if size is None else size, rules)
+            row = _buckets(outcome, cache.tokens[path[-1]] if size is None else size, rules)
             row |= {"thread": prompt.thread, "model": models[n], "output": reply}
-            row["estimated"] = path[-1].estimated
+            row["estimated"] = cache.guesses[path[-1]] > 0
             row["best_case"] = rules.style == "prefix" and not miss_rate
             rows.append(row)
             pending.append((n, outcome.stores))
         # Only now, so that parallel requests cannot read one another's entries.
         for n, stores in pending:
-            for entry, lifetime in stores:
-                entry.store(seconds[n], lifetime, n + 1)
-            if stores:
-                cache.hold(stores[-1][0])
+            cache.store(stores, seconds[n], n + 1)
 
     columns: dict[str, Any] = {name: [row[name] for row in rows] for name in _COLUMNS}
     columns |= {name: np.array(columns[name], dtype=float) for name in _COUNTS}
@@ -149,6 +146,8 @@ def _clock(times: Any, size: int) -> tuple[list[float], list[pd.Timestamp] | Non
     """Each request's time in seconds, and its timestamp if it was given as one."""
     if times is None:
         return [0.0] * size, None
+    if not pd.api.types.is_list_like(times):
+        raise ValueError(f"times is {times!r}; it must be a list, with a time for each request.")
     given = _one_each(times, size, "times")
     seconds: list[float] = []
     stamps: list[pd.Timestamp] = []

@@ -43,7 +43,7 @@ class Prompt:
         # A copy: the caller's loop usually goes on appending to the same list.
         for name in ("blocks", "marks", "long"):
             value = getattr(self, name)
-            if name == "long" and value in (True, False):
+            if name == "long" and str(value) in ("True", "False"):  # NumPy's as well
                 continue
             if isinstance(value, str | Block) or not hasattr(value, "__iter__"):
                 raise ValueError(f"{name} is {value!r}; it must be a list.")
@@ -85,6 +85,17 @@ def count(value: Any, name: str) -> int:
     raise ValueError(f"{name} is {value!r}; it must be a whole number, 0 or more.")
 
 
+def checked_sizes(blocks: Sequence[Block], start: int) -> list[int]:
+    """The blocks' sizes, or an error that names the first bad block, counting from `start`."""
+    sizes = []
+    for index, block in enumerate(blocks, start):
+        if not isinstance(block, Block):
+            raise ValueError(f"blocks[{index}] is {block!r}; it must be a Block.")
+        plain = type(size := block.tokens) is int and 0 <= size <= MOST_TOKENS
+        sizes.append(size if plain else count(size, f"blocks[{index}].tokens"))
+    return sizes
+
+
 def fitted(blocks: Sequence[Block], total: int) -> list[int]:
     """The blocks' sizes, with the estimates scaled so that all add up to `total`."""
     exact = [0 if block.estimated else block.tokens for block in blocks]
@@ -94,4 +105,6 @@ def fitted(blocks: Sequence[Block], total: int) -> list[int]:
     spare, whole = total - sum(exact), sum(weights)
     # Rounding the running sum, not each size, keeps the total exact.
     ends = [0, *(spare * end // whole for end in accumulate(weights))]
-    return [size + end - start for size, (start, end) in zip(exact, pairwise(ends), strict=True)]
+    return [
+        int(size + end - start) for size, (start, end) in zip(exact, pairwise(ends), strict=True)
+    ]
