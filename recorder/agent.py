@@ -60,8 +60,10 @@ class Agent:
         }
         step = self.server.complete(request)
         counts = self.server.count_parts(request, step["response"]["usage"]["prompt_tokens"])
-        kinds = ["tools", *map(kind, self.messages)]
-        parts = counts and [{"kind": k, "tokens": n} for k, n in zip(kinds, counts, strict=True)]
+        parts = None
+        if counts:
+            kinds = ["tools", *map(kind, self.messages)]
+            parts = [{"kind": k, "tokens": n} for k, n in zip(kinds, counts, strict=True)]
         self.steps.append({"event": event, **step, "parts": parts})
         return str(step["reply"])
 
