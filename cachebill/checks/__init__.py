@@ -84,6 +84,13 @@ class Exercise:
         return isinstance(got, Real | type(None)) and bool(got == expected)
 
 
+def cheapest(costs: Mapping[str, float], why: str, hints: Mapping[str, str]) -> Exercise:
+    """A choice between options, with a hint for each one that is not the cheapest."""
+    nudge = f"Answer with one of: {', '.join(map(repr, costs))}."
+    slips = {hint: option for option, hint in hints.items()}
+    return Exercise(min(costs, key=costs.__getitem__), why, nudge, slips)
+
+
 BLANK = Verdict("blank", "Replace the ... with your answer and run the cell again.")
 
 

@@ -17,7 +17,7 @@ Names = tuple[str, ...]
 WIDTH = 640
 # From the colour-blind-safe schemes of Okabe and Ito (buckets) and Paul Tol (all else).
 COLOURS = {"read": "#0072B2", "write": "#E69F00", "uncached": "#8C8C8C", "output": "#CC79A7"}
-_OTHERS = ("#117733", "#882255", "#88CCEE", "#332288", "#DDCC77", "#44AA99", "#000000", "#999933")
+_OTHERS = ("#332288", "#44AA99", "#882255", "#DDCC77", "#117733", "#88CCEE", "#000000", "#999933")
 _DASHES = ([1, 0], [8, 4], [2, 3], [12, 3, 2, 3])
 _ROWS = alt.NamedData("rows")
 
@@ -181,7 +181,7 @@ def _points(series: Names, x: str, y: str, title: str) -> Any:
 @layout
 def _turns(title: str) -> Any:
     each = alt.Chart(alt.NamedData("turns"))
-    x, y = _steps("turn"), _value(alt.Y, "dollars a turn")
+    x, y = _steps("turn").axis(None), _value(alt.Y, "dollars a turn")
     tips = [*_tips("turn", "dollars"), alt.Tooltip("tokens:Q", format=",")]
     stack = alt.Chart(_ROWS).mark_bar()
     stack = stack.encode(x, y, _colour(tuple(BUCKETS)), order="order:Q", tooltip=tips)
@@ -191,14 +191,14 @@ def _turns(title: str) -> Any:
     top += note.encode(x, y, text="note:N")
     so_far = alt.Tooltip("so_far:Q", title="dollars so far", format=_number("dollars"))
     total = each.mark_line(color=INK, point=alt.OverlayMarkDef(color=INK)).encode(
-        x, _value(alt.Y, "dollars so far", "so_far"), tooltip=[tips[0], so_far]
+        _steps("turn"), _value(alt.Y, "dollars so far", "so_far"), tooltip=[tips[0], so_far]
     )
     heading = alt.Title(title, subtitle="Dashed: a rule, not a server, split this turn's input.")
     return alt.vconcat(
-        top.properties(width=WIDTH, height=150).encode(x.title(None)),
-        total.properties(width=WIDTH, height=70),
+        top.properties(width=WIDTH, height=150),
+        total.properties(width=WIDTH, height=80),
         title=heading,
-        spacing=6,
+        spacing=14,
     )
 
 

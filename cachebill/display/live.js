@@ -1,7 +1,7 @@
 // Draws a figure once, and from then on swaps only its rows. vegaEmbed comes from the bundle.
 export default {
   render({ model, el }) {
-    const totals = el.appendChild(document.createElement("dl"));
+    const totals = el.appendChild(document.createElement("div"));
     const chart = el.appendChild(document.createElement("div"));
     totals.className = "cachebill-totals";
     totals.setAttribute("aria-live", "polite");
@@ -26,8 +26,8 @@ export default {
       totals.replaceChildren(
         ...state.totals.map(([name, value]) => {
           const item = document.createElement("div");
-          item.appendChild(document.createElement("dt")).textContent = name;
-          item.appendChild(document.createElement("dd")).textContent = value;
+          item.appendChild(document.createElement("span")).textContent = name;
+          item.appendChild(document.createElement("b")).textContent = value;
           return item;
         }),
       );

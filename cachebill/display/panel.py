@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,11 @@ import vl_convert
 from cachebill.display.figure import VEGA_LITE, Bundle, Figure, render
 
 View = Callable[..., tuple[Figure, Mapping[str, str]]]
+Presets = Mapping[str, Callable[[], None]]
 _CSS = """
 .cachebill-totals { display: flex; flex-wrap: wrap; gap: 2px 26px; margin: 4px 2px; }
-.cachebill-totals dt { font-size: 13px; color: var(--jp-content-font-color1); }
-.cachebill-totals dd { font-size: 18px; font-weight: 600; margin: 0;
-  color: var(--jp-content-font-color0); }
+.cachebill-totals span { font-size: 13px; color: var(--jp-content-font-color1); }
+.cachebill-totals b { display: block; font-size: 18px; color: var(--jp-content-font-color0); }
 """
 
 
@@ -43,7 +43,7 @@ def choice(label: str, options: Iterable[Any], value: Any = None) -> Any:
 
 
 def switch(label: str, value: bool = False) -> Any:
-    return widgets.Checkbox(value, indent=False, **_look(label))
+    return widgets.Checkbox(value, description=label, indent=False, layout={"width": "auto"})
 
 
 @cache
@@ -59,20 +59,30 @@ class _Screen(anywidget.AnyWidget):
 
 
 class Panel(widgets.VBox):  # type: ignore[misc]
-    """`view` takes each control's value by name, and returns a chart and a dict of totals."""
+    """`view` takes each control's value by name, and returns a chart and a dict of totals.
 
-    def __init__(self, view: View, **controls: Any) -> None:
-        self.view, self.controls = view, controls
+    `presets` name the controls that set other controls, each with the function that does it.
+    """
+
+    def __init__(self, view: View, presets: Presets | None = None, /, **controls: Any) -> None:
+        self.view, self.controls, self._presets = view, controls, presets or {}
+        for preset in self._presets.values():
+            preset()
         self._start, self._paused = self.values, False
         self._screen = _Screen()
         self.reset_button = widgets.Button(
-            description="Reset", tooltip="Back to the first settings"
+            description="Reset", tooltip="Back to the first settings", layout={"width": "80px"}
         )
         self.reset_button.on_click(lambda _: self.set(**self._start))
         knobs = [*controls.values(), self.reset_button]
-        super().__init__([widgets.Box(knobs, layout={"flex_flow": "row wrap"}), self._screen])
-        for control in controls.values():
-            control.observe(lambda _: self.redraw(), "value")
+        super().__init__(
+            [
+                widgets.Box(knobs, layout={"flex_flow": "row wrap", "grid_gap": "0 6px"}),
+                self._screen,
+            ]
+        )
+        for name, control in controls.items():
+            control.observe(partial(self._moved, name), "value")
         self.redraw()
 
     @property
@@ -81,13 +91,19 @@ class Panel(widgets.VBox):  # type: ignore[misc]
 
     def set(self, **values: Any) -> None:
         """Move several controls, and draw once."""
-        with self.paused():
+        with self._pause():
             for name, value in values.items():
                 self.controls[name].value = value
         self.redraw()
 
+    def _moved(self, name: str, _: Any) -> None:
+        if name in self._presets:
+            with self._pause():
+                self._presets[name]()
+        self.redraw()
+
     @contextmanager
-    def paused(self) -> Iterator[None]:
+    def _pause(self) -> Iterator[None]:
         was, self._paused = self._paused, True
         try:
             yield

@@ -1,0 +1,48 @@
+from cachebill.checks import Exercise, cheapest
+from cachebill.prices import price_of
+
+SONNET = price_of("claude-sonnet-5", on="2026-09-26")
+_FABLE = price_of("claude-fable-5-1", on="2026-09-26")
+_REPLY = 28 * SONNET.output
+
+EXERCISES = {
+    "cold": Exercise(
+        (1743 * SONNET.write + _REPLY) / 1e6,
+        why="The same request costs nearly three times as much when the cache is cold.",
+        nudge="Two buckets are in use: 1,743 written and 28 output.",
+        slips={
+            "That is the input price. Written tokens cost more.": (1743 * SONNET.input + _REPLY)
+            / 1e6,
+            "The 28 output tokens are missing.": 1743 * SONNET.write / 1e6,
+            "Prices are per million tokens: divide by 1_000_000.": 1743 * SONNET.write + _REPLY,
+            "A written token pays the write price alone, not the input price as well.": (
+                (1743 * (SONNET.write + SONNET.input) + _REPLY) / 1e6
+            ),
+        },
+    ),
+    "prefix": Exercise(
+        lambda size, requests, card: size * (card.write + (requests - 1) * card.read) / 1e6,
+        cases=[(50_000, 20, SONNET), (100_000, 1, SONNET), (8_000, 5, _FABLE)],
+        why="One write, then a read for each later request.",
+        nudge="Add one write to requests - 1 reads.",
+        slips={
+            "The first request writes and does not read, so there is one read fewer.": (
+                lambda size, requests, card: size * (card.write + requests * card.read) / 1e6
+            ),
+            "Prices are per million tokens: divide by 1_000_000.": (
+                lambda size, requests, card: size * (card.write + (requests - 1) * card.read)
+            ),
+            "The first request pays card.write, not card.input.": (
+                lambda size, requests, card: size * (card.input + (requests - 1) * card.read) / 1e6
+            ),
+        },
+    ),
+    "desk": cheapest(
+        {"no cache": 1 + 1 / 5, "five minutes": 1.25 + 0.1 / 5, "one hour": 2 + 0.1 / 5},
+        why="A write earns 0.2 hits on average, and needs 0.28.",
+        hints={
+            "five minutes": "One hit repays a write, but four writes in five get no hit at all.",
+            "one hour": "The follow-ups come within five minutes, so the hour buys no more hits.",
+        },
+    ),
+}

@@ -1,0 +1,61 @@
+from collections.abc import Sequence
+from itertools import combinations, pairwise, product
+
+from cachebill.billing import bill
+from cachebill.checks import Exercise, Verdict
+from cachebill.prices import price_of
+from cachebill.simulation.engine import simulate
+from cachebill.simulation.workload import Block, Prompt
+
+CARD = price_of("claude-sonnet-4-5", on="2025-12-28")
+READ = CARD.read or 0
+
+
+def _service_bill(marks: Sequence[int]) -> float:
+    prompts = []
+    for user, question in product("abc", "xyz"):
+        names = ["tools", "handbook", user, f"results {user}{question}", user + question]
+        blocks = list(map(Block, names, [2_000, 20_000, 10_000, 4_000, 100]))
+        prompts.append(Prompt(blocks, marks))
+    return float(bill(simulate(prompts, CARD.model), price=CARD)["cost"].sum())
+
+
+def _place(marks: Sequence[int]) -> Verdict:
+    if not isinstance(marks, list | tuple) or len(marks) > 2:
+        return Verdict("wrong", "Give a list of at most two positions, such as [0, 4].")
+    yours, best = _service_bill(marks), min(map(_service_bill, combinations(range(5), 2)))
+    if yours <= best:
+        return Verdict("right", f"${yours:.3f}, against ${_service_bill([]):.3f} with no cache.")
+    if any(mark % 5 > 2 for mark in marks):
+        hint = "Whatever changes with each question is written and never read."
+    else:
+        hint = "What do all users share, and what do one user's questions share?"
+    return Verdict("wrong", f"That costs ${yours:.3f}, and ${best:.3f} is possible. {hint}")
+
+
+EXERCISES = {
+    "idle": Exercise(
+        80_000 * (CARD.write - READ) / 1e6,
+        why="That is the price of one coffee break.",
+        nudge="The prefix is written where it would have been read.",
+        slips={
+            "A hit is not free: subtract the read.": 80_000 * CARD.write / 1e6,
+            "The prefix is written again, at the write price.": 80_000 * (CARD.input - READ) / 1e6,
+        },
+    ),
+    "writes": Exercise(
+        lambda times, lifetime: 1 + sum(b - a >= lifetime for a, b in pairwise(times)),
+        cases=[([0, 4, 8, 12, 16], 5), ([0, 3, 20, 22, 90], 5), ([0, 3, 20, 22, 90], 60)],
+        why="Every use renews the prefix, so only the gaps matter.",
+        nudge="Look at the gap before each request.",
+        slips={
+            "The very first request has to write too.": (
+                lambda times, lifetime: sum(b - a >= lifetime for a, b in pairwise(times))
+            ),
+            "A hit starts the clock again: measure from the previous request, not the first.": (
+                lambda times, lifetime: 1 + sum(time - times[0] >= lifetime for time in times)
+            ),
+        },
+    ),
+    "place": _place,
+}

@@ -1,0 +1,135 @@
+"""Drive real JupyterLab on loopback with Chromium, refusing every other address."""
+
+import json
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+from playwright.sync_api import sync_playwright
+
+SETTINGS = {
+    # JupyterLab would otherwise draw only the cells in view.
+    "notebook-extension/tracker": {"windowingMode": "none"},
+    "apputils-extension/notification": {"fetchNews": "false"},
+}
+# Press a key, and wait for the frame after the totals change.
+REPAINT = """panel => { window.repaint = new Promise(done => {
+  let start;
+  addEventListener("keydown", event => (start = event.timeStamp), { once: true, capture: true });
+  new MutationObserver((_, observer) => {
+    observer.disconnect();
+    requestAnimationFrame(() => setTimeout(() => done(performance.now() - start)));
+  }).observe(panel.querySelector(".cachebill-totals"), { childList: true });
+  setTimeout(() => done(null), 10000);
+})}"""
+
+
+@contextmanager
+def server(home):
+    """`cachebill lab` on a fresh copy of the course. Gives its address and token."""
+    for name, values in SETTINGS.items():
+        path = home / "config/lab/user-settings/@jupyterlab" / f"{name}.jupyterlab-settings"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(values), "utf-8")
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    token = secrets.token_hex(16)
+    private = {"JUPYTER_CONFIG_DIR": str(home / "config"), "JUPYTER_DATA_DIR": str(home / "data")}
+    options = ["--no-browser", "--ip=127.0.0.1", f"--port={port}", "--expose-app-in-browser"]
+    with (home / "server.log").open("wb") as log:
+        process = subprocess.Popen(
+            [sys.executable, "-m", "cachebill", "lab", home / "course", "--", *options],
+            env=os.environ | private | {"JUPYTER_TOKEN": token},
+            stdout=log,
+            stderr=log,
+        )
+    try:
+        for _ in range(600):
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", port)) == 0 or process.poll() is not None:
+                    break
+            time.sleep(0.1)
+        assert process.poll() is None, (home / "server.log").read_text("utf-8")
+        yield f"http://127.0.0.1:{port}", token
+    finally:
+        process.terminate()
+        process.wait(30)
+
+
+@contextmanager
+def chromium():
+    program = os.environ.get("CHROMIUM") or shutil.which("chromium")
+    assert program, "Install Chromium, or set CHROMIUM to its path."
+    only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=[only_loopback])
+
+
+class Lesson:
+    """One notebook, open in a tab of its own."""
+
+    def __init__(self, browser, address, token, name):
+        self.errors, self.outside = [], []
+        self.page = page = browser.new_page(viewport={"width": 1280, "height": 720})
+        page.set_default_timeout(120_000)
+        page.on("console", lambda line: line.type == "error" and self.errors.append(line.text))
+        page.on("pageerror", lambda error: self.errors.append(str(error)))
+        page.route(lambda url: urlsplit(url).hostname != "127.0.0.1", self._refuse)
+        workspace = secrets.token_hex(4)
+        page.goto(f"{address}/lab/workspaces/{workspace}/tree/{name}?token={token}")
+        page.wait_for_function(
+            """window.jupyterapp?.shell.currentWidget?.sessionContext
+                 ?.session?.kernel?.status === "idle" """
+        )
+
+    def _refuse(self, route):
+        self.outside.append(route.request.url)
+        route.abort()
+
+    def command(self, name, **arguments):
+        script = "async ([name, args]) => { await jupyterapp.commands.execute(name, args) }"
+        self.page.evaluate(script, [name, arguments])
+
+    def run_all(self, charts):
+        """Seconds from Run All until `charts` charts are drawn."""
+        self.command("notebook:clear-all-cell-outputs")
+        start = time.perf_counter()
+        self.command("notebook:run-all-cells")
+        assert not self.page.locator("[data-mime-type='application/vnd.jupyter.stderr']").count()
+        self.page.wait_for_function(f"document.querySelectorAll('.marks').length >= {charts}")
+        return time.perf_counter() - start
+
+    def theme(self, name):
+        self.command("apputils:change-theme", theme=f"JupyterLab {name}")
+        self.page.wait_for_selector(f"body[data-jp-theme-name='JupyterLab {name}']")
+        self.page.wait_for_selector("#jupyterlab-splash", state="detached")
+
+    def panels(self):
+        return self.page.locator(".jp-OutputArea-output:has(.cachebill-totals)").all()
+
+    @staticmethod
+    def controls(panel):
+        return panel.locator(".widget-slider, .widget-dropdown, .widget-checkbox").all()
+
+    @staticmethod
+    def totals(panel):
+        names, values = (panel.locator(f".cachebill-totals {tag}").all_text_contents() for tag in ("span", "b"))
+        return dict(zip(names, values, strict=True))
+
+    def press(self, panel, control, key):
+        """Milliseconds from a key press on a control to the panel's repaint."""
+        control.locator(".noUi-handle, select, input").focus()
+        panel.evaluate(REPAINT)
+        self.page.keyboard.press(key)
+        return self.page.evaluate("window.repaint")
+
+    def close(self):
+        self.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+        self.page.close()
