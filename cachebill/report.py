@@ -1,6 +1,7 @@
 """The summary of a bill, and the `cachebill bill` command that prints it."""
 
 import argparse
+import gc
 import json
 import os
 import sys
@@ -229,6 +230,7 @@ def main(arguments: argparse.Namespace) -> int:
     from cachebill.logs.reading import read_logs
     from cachebill.prices import as_table
 
+    gc.freeze()  # the collector need not walk all of pandas again and again, or at the exit
     try:
         prices = as_table(arguments.prices)  # a fault in it should show before the long work
         run = read_logs(

@@ -47,10 +47,14 @@ def read(log: LogFile) -> Iterator[Request]:
             log.refuse("no usage in this record")
 
 
-def from_reader(log: LogFile, row: Record) -> Iterator[Request]:
-    """One dict from a reader of the user's own."""
-    name = row.get("request") or _text(_layers(row["response"]), "responseId", "id")
-    return _request(log, row["response"], [row, *_layers(row["response"])], name and str(name))
+def from_reader(log: LogFile, item: Any) -> Iterator[Request]:
+    """What a reader of the user's own yielded: a response, or a dict with one under "response"."""
+    row = item if isinstance(item, dict) and "response" in item else {"response": item}
+    layers = [row, *_layers(row["response"])]
+    name = _text([row], "request") or _text(layers[1:], "responseId", "id")
+    for request in _request(log, row["response"], layers, name):
+        request.model = _text([row], "model") or request.model
+        yield request
 
 
 def _request(

@@ -98,6 +98,9 @@ class Response(Struct, gc=False):
     blocks: int
 
 
+_NO_SPLIT = Lifetimes()
+
+
 def recognises(record: Record) -> bool:
     kind = record.get("type")
     spoken = kind in ("user", "assistant") and isinstance(record.get("message"), dict)
@@ -118,29 +121,32 @@ def read(log: LogFile) -> Iterator[Request]:
             if line.subtype == "compact_boundary":
                 since.event = "compaction"
             continue
-        if (usage := message.usage) and line.type == "assistant":
+        if (usage := message.usage) is not None and line.type == "assistant":
             key = message.id or line.request_id or line.uuid
-            if held and key and key == since.key and thread == held.thread:
+            if held is not None and key and key == held.key:
                 if (usage.output_tokens or 0) >= (held.usage.output_tokens or 0):
-                    held.message, held.usage, held.line = message, usage, log.line
+                    held.message, held.usage = message, usage
             else:
-                new = Response(
-                    key, thread, line, message, usage, log.line, since.event, since.blocks
+                number = log.line
+                if held is not None and (request := _request(held, log)) is not None:
+                    yield request
+                held = Response(
+                    key, thread, line, message, usage, number, since.event, since.blocks
                 )
                 if key is None or key != since.key:
                     since.key, since.event, since.blocks, since.calling = key, None, 0, False
-                if held and (request := _finish(held, log)):
-                    yield request
-                held = new
             if message.diagnostics:
                 held.event = held.event or _miss_reason(message.diagnostics)
         # For the lookback, a run of tool calls is one position, and their results are another.
         for block in message.content if type(message.content) is list else _TEXT:
             kind = block.type if type(block) is Block else "text"
-            if kind != "tool_result":
-                since.blocks += 1 if kind != "tool_use" else 0 if since.calling else 2
-                since.calling = kind == "tool_use"
-    if held and (request := _finish(held, log)):
+            if kind == "tool_use":
+                since.blocks += 0 if since.calling else 2
+                since.calling = True
+            elif kind != "tool_result":
+                since.blocks += 1
+                since.calling = False
+    if held is not None and (request := _request(held, log)) is not None:
         yield request
 
 
@@ -153,54 +159,41 @@ def _is_tool_result(line: bytes) -> bool:
     )
 
 
-def _finish(response: Response, log: LogFile) -> Request | None:
-    log.line = response.line
-    try:
-        request = _request(response.message, response.usage)
-    except UsageError as error:
-        log.refuse(error)
-        return None
-    request.key, request.thread, request.time = (
-        response.key,
-        response.thread,
-        response.first.timestamp,
-    )
-    request.event, request.blocks = response.event, response.blocks
-    request.reported_cost = response.first.cost
-    return request
-
-
-def _request(message: Message, usage: Tokens) -> Request:
+def _request(response: Response, log: LogFile) -> Request | None:
     """Read the everyday shape directly, since `read_usage` takes far longer than the parsing."""
-    write, split, passes = (
-        usage.cache_creation_input_tokens or 0,
-        usage.cache_creation,
-        usage.iterations,
-    )
-    long = split and split.ephemeral_1h_input_tokens or 0
-    short = split and split.ephemeral_5m_input_tokens or 0
+    message, usage, log.line = response.message, response.usage, response.line
+    write, split = usage.cache_creation_input_tokens or 0, usage.cache_creation or _NO_SPLIT
+    long, passes = split.ephemeral_1h_input_tokens or 0, usage.iterations
     if (
         usage.input_tokens is None
-        or long + short > write
+        or long + (split.ephemeral_5m_input_tokens or 0) > write
         or message.stop_reason == "refusal"
         or (passes and (len(passes) > 1 or not _repeats(passes[0], message, usage)))
     ):
-        request = from_usage(read_usage(msgspec.to_builtins(message), "anthropic"))
+        try:
+            request = from_usage(read_usage(msgspec.to_builtins(message), "anthropic"))
+        except UsageError as error:
+            log.refuse(error)
+            return None
         request.write, request.read = request.write or 0, request.read or 0
-        return request
-    return Request(
-        usage.input_tokens,
-        write,
-        usage.cache_read_input_tokens or 0,
-        usage.output_tokens,
-        long,
-        usage.output_tokens_details.thinking_tokens if usage.output_tokens_details else None,
-        usage.server_tool_use and usage.server_tool_use.web_search_requests or 0,
-        message.model,
-        usage.service_tier or None,
-        usage.speed or None,
-        usage.inference_geo or None,
-    )
+    else:
+        request = Request(
+            usage.input_tokens,
+            write,
+            usage.cache_read_input_tokens or 0,
+            usage.output_tokens,
+            long,
+            usage.output_tokens_details.thinking_tokens if usage.output_tokens_details else None,
+            usage.server_tool_use and usage.server_tool_use.web_search_requests or 0,
+            message.model,
+            usage.service_tier or None,
+            usage.speed or None,
+            usage.inference_geo or None,
+        )
+    request.key, request.thread = response.key, response.thread
+    request.time, request.reported_cost = response.first.timestamp, response.first.cost
+    request.event, request.blocks = response.event, response.blocks
+    return request
 
 
 def _repeats(entry: Record, message: Message, usage: Tokens) -> bool:

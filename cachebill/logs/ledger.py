@@ -11,7 +11,7 @@ from cachebill.logs.log_file import LogFile
 from cachebill.logs.request import Request
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_LATEST = 7_258_118_400  # the year 2200; a larger number is in milliseconds
+_LATEST = 7_258_118_400.0  # the year 2200; a larger number is in milliseconds
 
 
 class Ledger:
@@ -50,7 +50,12 @@ class Ledger:
                 request.request = f"{thread}:{request.key}"
             elif request.request is None:
                 request.request = request.key
-            self._keep((thread, request.key) if request.local_key else request.key, request)
+            # Shared strings keep the memory to a few hundred bytes a request.
+            request.model = request.model and intern(request.model)
+            request.service_tier = request.service_tier and intern(request.service_tier)
+            key = (thread, request.key) if request.local_key else request.key
+            if self.requests.setdefault(key, request) is not request:
+                self._keep(key, request)
 
     def finish(self) -> list[Request]:
         """Every request, with `after` left only where a fork goes on from another thread."""
@@ -64,9 +69,6 @@ class Ledger:
         return list(self.requests.values())
 
     def _keep(self, key: tuple[str, str] | str, new: Request) -> None:
-        # Shared strings keep the memory to a few hundred bytes a request.
-        new.model = new.model and intern(new.model)
-        new.service_tier = new.service_tier and intern(new.service_tier)
         old = self.requests.setdefault(key, new)
         if old is new:
             return
@@ -88,21 +90,18 @@ def ancestors(thread: str | None, forks: dict[str, str]) -> list[str]:
 
 
 def _seconds(time: Any, zone: tzinfo | None) -> float | None:
-    if time is None:
-        return None
     try:
-        if isinstance(time, str):
+        if type(time) is str:
             time = datetime.fromisoformat(time)
         if isinstance(time, datetime):
-            time = (
-                (time - _EPOCH).total_seconds()
-                if time.tzinfo
-                else time.replace(tzinfo=zone).timestamp()
-            )
-        elif time > _LATEST:
-            time /= 1000
-        if 0 <= time <= _LATEST:
-            return float(time) or None  # gateways send 0 for an unknown time
+            aware = time if time.tzinfo else time.replace(tzinfo=zone).astimezone(UTC)
+            seconds = (aware - _EPOCH).total_seconds()
+        elif time is None:
+            return None
+        else:
+            seconds = time / (1000 if time > _LATEST else 1)
+        if 0.0 <= seconds <= _LATEST:
+            return seconds or None  # gateways send 0 for an unknown time
     except (ValueError, TypeError, OverflowError, OSError):
         pass
     raise ValueError("the time is not a date: write it as 2026-09-26T14:30:00Z")

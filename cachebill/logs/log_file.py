@@ -18,7 +18,7 @@ Record = dict[str, Any]
 _BATCH = 1 << 18  # bytes
 _LONG = 1500  # bytes; a shorter line is parsed as quickly as it is judged
 _HEAD = 1000  # lines in which a format has to show itself
-_LARGEST_DOCUMENT = 500_000_000  # bytes
+_LARGEST_DOCUMENT = 250_000_000  # bytes
 
 
 @dataclass
@@ -30,29 +30,30 @@ class LogFile:
     advance: Callable[[int], Any] | None = None  # told how many bytes were read
     line: int | None = None
     document: Any = None
-    damaged: bool = False  # what was seen of it is not JSON
+    damaged: bool = False  # it does not start as JSON
 
     def refuse(self, reason: object) -> None:
         self.omissions.append(Omission(str(self.path), self.line, str(reason)))
 
     def head(self) -> Iterator[Any]:
         """The first records, to tell the format by."""
-        is_lines = False
         with self.path.open("rb") as file:
-            for line in islice(file, _HEAD):
-                if line.strip() in (b"{", b"[") and not is_lines:
-                    break
-                with suppress(ValueError, RecursionError):
+            for number, line in enumerate(islice(filter(bytes.strip, file), _HEAD)):
+                try:
                     record = json.loads(line)
-                    is_lines = is_lines or line.startswith((b"{", b"["))
+                except (ValueError, RecursionError):
+                    if number == 0 and self._load_document():
+                        yield self.document
+                        return
+                    self.damaged = self.damaged or number == 0
+                else:
                     yield record
+
+    def _load_document(self) -> bool:
         if self.path.stat().st_size <= _LARGEST_DOCUMENT:
-            try:
+            with suppress(ValueError, RecursionError):
                 self.document = json.loads(self.path.read_bytes())
-            except (ValueError, RecursionError):
-                self.damaged = not is_lines
-            else:
-                yield self.document
+        return self.document is not None
 
     def records(
         self,
@@ -86,10 +87,12 @@ class LogFile:
                     self.advance(sum(map(len, lines)))
 
     def fit(self, value: Any, shape: type[T], billable: Container[str] | None = None) -> list[T]:
-        """`value` as `shape`, or nothing."""
+        """`value` as `shape`, or nothing. An array of records gives each of them."""
         try:
             return [msgspec.convert(value, shape, strict=False)]
         except ValueError as error:
+            if isinstance(value, list) and all(isinstance(item, dict) for item in value):
+                return [one for item in value for one in self.fit(item, shape, billable)]
             if (
                 billable is None
                 or not isinstance(value, dict)

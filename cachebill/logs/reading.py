@@ -18,7 +18,7 @@ from cachebill.logs.table import as_run
 from cachebill.periods import Zone, zone_of
 
 Place = str | PathLike[str]
-Reader = Callable[[Path], Iterable[dict[str, Any]]]
+Reader = Callable[[Path], Iterable[Any]]
 FORMATS = {
     "claude-code": claude_code,
     "codex": codex,
@@ -46,8 +46,8 @@ def read_logs(
 ) -> pd.DataFrame:
     """The requests in files or folders (default: the agents' own), each once, in time order.
 
-    `reader` adds a format. It gets each file's path first, and yields nothing or a dict a request:
-    `response` (as for `read_usage`, or a Usage), and any of request, time, thread, provider, model.
+    `reader` adds a format. It gets each file's path first, and yields nothing, or for each request
+    a response, a Usage, or a dict of `response` and any of request, time, thread, provider, model.
     `timezone` is for times that name none (default: local). See `left_out(run)` for the rest.
     """
     places, paths = _places(path)

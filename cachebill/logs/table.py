@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,18 +14,8 @@ from cachebill.model_names import family
 from cachebill.runs import integers, make_run
 
 _NUMBERS = ("uncached", "write", "read", "output", "write_long", "reasoning", "searches", "blocks")
-_TEXTS = (
-    "request",
-    "thread",
-    "provider",
-    "model",
-    "service_tier",
-    "speed",
-    "geo",
-    "event",
-    "source",
-    "after",
-)
+_NAMES = ("request", "thread", "provider", "model")
+_TEXTS = (*_NAMES, "service_tier", "speed", "geo", "event", "source", "after")
 _ZERO_FOR_UNKNOWN = ("claude-code", "codex", "pi", "opencode")
 _ANTHROPIC_API = re.compile(r"anthropic|bedrock|vertex")
 
@@ -34,15 +25,15 @@ def as_run(requests: list[Request]) -> pd.DataFrame:
     if len(rows) < len(requests):
         rows = [row for request in requests for row in _passes(request)]
 
-    fields = dict(
-        zip(Request.__struct_fields__, zip(*map(astuple, rows), strict=True), strict=False)
-    )
+    # One pass over the requests; a pass for each column would take several times as long.
+    names = Request.__struct_fields__
+    flat = np.fromiter(chain.from_iterable(map(astuple, rows)), object, len(rows) * len(names))
 
     def column(name: str, kind: type) -> Any:
-        values = fields.get(name, ())
-        if not any(values) and values.count(None) == len(values):
+        values = flat[names.index(name) :: len(names)]
+        if len(values) and values[0] is None and values.tolist().count(None) == len(values):
             return np.full(len(values), np.nan, dtype=kind)
-        return np.fromiter(values, kind, len(values))
+        return values.astype(kind, copy=False)
 
     # A request without a time stays behind the one that it was logged after.
     seconds = pd.Series(column("time", float))
