@@ -7,6 +7,7 @@ python start.py refresh    run the notebooks again and save their outputs
 
 import hashlib
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -17,28 +18,34 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 STAMP = VENV / "cachebill-installed"
-UNFINISHED = "unfinished"
+UNFINISHED = b"unfinished"
 
 
 def install() -> None:
-    """Install once. The stamp is written last, so an interrupted install is made again."""
+    """Install once. A .venv that is there already is added to, never cleared."""
+    if not (VENV / "pyvenv.cfg").exists() and not PYTHON.exists():
+        venv.create(VENV, symlinks=os.name != "nt")
+    if not PYTHON.exists():
+        sys.exit("The folder .venv has no working Python. Rename or delete it, and start again.")
     recipe = b"".join((ROOT / name).read_bytes() for name in ("requirements.txt", "pyproject.toml"))
-    wanted = hashlib.sha256(recipe + os.fsencode(ROOT)).hexdigest()
-    state = STAMP.read_text(encoding="ascii") if STAMP.exists() else None
-    if state == wanted and PYTHON.exists():
+    wanted = hashlib.sha256(recipe + os.fsencode(ROOT)).hexdigest().encode()
+    state = STAMP.read_bytes() if STAMP.exists() else None
+    if state == wanted:
         return
     print("Installing the course into .venv. This takes a few minutes, once.", flush=True)
-    if state == UNFINISHED:  # pip takes a half-written package for a whole one
-        venv.create(VENV, clear=True, symlinks=os.name != "nt")
-    VENV.mkdir(exist_ok=True)
-    # Only a folder made here may be cleared later; someone's own .venv is added to.
-    if state is not None or not PYTHON.exists():
-        STAMP.write_text(UNFINISHED, encoding="ascii")
-    if state == UNFINISHED or not PYTHON.exists():
-        subprocess.run([sys.executable, "-m", "venv", "--upgrade", VENV], check=True)
+    if state == UNFINISHED:
+        forget_half_written_packages()
+    STAMP.write_bytes(UNFINISHED)
     subprocess.run([PYTHON, "-m", "ensurepip"], check=True, stdout=subprocess.DEVNULL)
     subprocess.run([PYTHON, "-m", "pip", "install", "-r", "requirements.txt"], check=True, cwd=ROOT)
-    STAMP.write_text(wanted, encoding="ascii")
+    STAMP.write_bytes(wanted)
+
+
+def forget_half_written_packages() -> None:
+    """pip would take them for whole. It writes INSTALLER after all of a package's files."""
+    for record in list(VENV.glob("[Ll]ib/**/site-packages/*.dist-info")):
+        if not (record / "INSTALLER").exists():
+            shutil.rmtree(record)
 
 
 def main(arguments: "list[str]") -> int:
@@ -54,8 +61,8 @@ def main(arguments: "list[str]") -> int:
         return 0 if arguments[0] in ("-h", "--help") else 2
     try:
         install()
-    except (subprocess.CalledProcessError, KeyboardInterrupt):
-        sys.exit("The install did not finish; see above. Run this command again to complete it.")
+    except (OSError, subprocess.CalledProcessError, KeyboardInterrupt) as error:
+        sys.exit(f"{error}\nThe install did not finish. Run this command again to complete it.")
     os.chdir(ROOT)
     if os.name != "nt":
         os.execv(PYTHON, [str(PYTHON), "-m", *command])

@@ -11,8 +11,6 @@ import time
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
-from playwright.sync_api import sync_playwright
-
 SETTINGS = {
     # JupyterLab would otherwise draw only the cells in view.
     "notebook-extension/tracker": {"windowingMode": "none"},
@@ -65,6 +63,8 @@ def server(home):
 
 @contextmanager
 def chromium():
+    from playwright.sync_api import sync_playwright  # only the `dev` extra has it
+
     program = os.environ.get("CHROMIUM") or shutil.which("chromium")
     assert program, "Install Chromium, or set CHROMIUM to its path."
     only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
@@ -120,7 +120,9 @@ class Lesson:
 
     @staticmethod
     def totals(panel):
-        names, values = (panel.locator(f".cachebill-totals {tag}").all_text_contents() for tag in ("span", "b"))
+        names, values = (
+            panel.locator(f".cachebill-totals {tag}").all_text_contents() for tag in ("span", "b")
+        )
         return dict(zip(names, values, strict=True))
 
     def press(self, panel, control, key):
