@@ -3,35 +3,45 @@
 import argparse
 import json
 import os
+import sysconfig
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from cachebill.bundled import NOTEBOOKS
 
-MANIFEST = ".cachebill.json"  # what each file held when it was copied
+MANIFEST = ".cachebill.json"  # the folder's edition, and what each file held when it was copied
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", nargs="?", default="cachebill-course", type=Path, metavar="DIR")
+    parser.add_argument(
+        "folder",
+        nargs="?",
+        default="cachebill-course",
+        type=Path,
+        metavar="DIR",
+        help="default: %(default)s",
+    )
     edition = parser.add_mutually_exclusive_group()
     for name, purpose in (
         ("live", "empty the cells that a teacher types; remove solutions and outputs"),
         ("student", "remove the solutions"),
+        ("full", "the whole course: the default for a new folder"),
     ):
         edition.add_argument(
             f"--{name}", dest="edition", action="store_const", const=name, help=purpose
         )
     parser.add_argument("--no-open", action="store_true", help="only copy")
-    parser.epilog = "Options after -- go to JupyterLab."
+    parser.epilog = "A folder remembers its edition. Options after -- go to JupyterLab."
 
 
 def main(arguments: argparse.Namespace) -> int:
     folder = arguments.folder.expanduser().resolve()
     if folder != NOTEBOOKS:
         for outcome, names in copy_course(folder, arguments.edition).items():
-            print(f"{outcome} in {folder}:", *names, sep="\n  ", flush=True)
-    elif arguments.edition:
+            print(f"{outcome}:", *names, sep="\n  ")
+        print(f"The course is in {folder}", flush=True)
+    elif arguments.edition in ("live", "student"):
         raise ValueError(f"{folder} holds the course's originals; choose another folder.")
     if not arguments.no_open:
         open_lab(folder, arguments.jupyter_options)
@@ -45,6 +55,8 @@ def copy_course(folder: Path, edition: str | None = None) -> dict[str, list[str]
         copied = dict(json.loads((folder / MANIFEST).read_bytes()))
     except (FileNotFoundError, ValueError, TypeError):
         copied = {}  # then whatever differs is the learner's
+    # Reopening a class's folder must not bring the solutions back.
+    copied["edition"] = edition = edition or str(copied.get("edition", "full"))
     outcomes: dict[str, list[str]] = {}
     for lesson in sorted(NOTEBOOKS.glob("*.ipynb")):
         target, content = folder / lesson.name, edition_of(lesson, edition)
@@ -61,8 +73,8 @@ def copy_course(folder: Path, edition: str | None = None) -> dict[str, list[str]
     return outcomes
 
 
-def edition_of(lesson: Path, edition: str | None) -> bytes:
-    if edition is None:
+def edition_of(lesson: Path, edition: str) -> bytes:
+    if edition == "full":
         return lesson.read_bytes()
     notebook = json.loads(lesson.read_bytes())
     notebook["cells"] = [cell for cell in notebook["cells"] if "solution" not in _tags(cell)]
@@ -70,13 +82,16 @@ def edition_of(lesson: Path, edition: str | None) -> bytes:
         if edition == "live" and cell["cell_type"] == "code":
             cell.update(outputs=[], execution_count=None)
             if "live" in _tags(cell):
-                cell["source"] = cell["source"][:1]  # a comment that says what to type
+                # The first line is a comment that says what to type.
+                cell["source"] = "".join(cell["source"]).splitlines(keepends=True)[:1]
     return json.dumps(notebook, indent=1, ensure_ascii=False).encode()
 
 
 def open_lab(folder: Path, options: list[str]) -> None:
     from jupyterlab.labapp import LabApp
 
+    # So that `cachebill` works in JupyterLab's terminal, though no environment was activated.
+    os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
     first = min(NOTEBOOKS.glob("*.ipynb")).name
     defaults = {
         "ServerApp.root_dir": folder,
