@@ -14,7 +14,7 @@ _NAMES = {
     "runs": ["BUCKETS", "make_run", "run_of"],
     "billing": ["bill", "totals"],
     "breaks": ["find_breaks"],
-    "recordings": ["recorded_run", "recording"],
+    "recordings": ["public_logs", "recorded_run", "recording"],
     "simulation.workload": ["Block", "Prompt", "conversation"],
     "simulation.bodies": ["prompt_of"],
     "simulation.images": ["image_tokens"],

@@ -1,4 +1,4 @@
-"""Open the runs that were recorded on a real model server."""
+"""Open the data that comes from real model servers."""
 
 import json
 from os import PathLike
@@ -43,3 +43,8 @@ def recorded_run(name: str | PathLike[str]) -> pd.DataFrame:
         raise ValueError(f"The recording {name} lacks the field {error}.") from None
     run = run_of(responses, time=times, event=events)
     return run.set_axis(pd.RangeIndex(1, len(run) + 1, name="turn"))
+
+
+def public_logs() -> pd.DataFrame:
+    """The totals of other people's published agent logs, one row a run, with their credit."""
+    return pd.read_csv(DATA / "public_logs.csv")

@@ -1,0 +1,72 @@
+import json
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from cachebill.billing import bill
+from cachebill.breaks import find_breaks
+from cachebill.checks import BLANK, Exercise, Verdict, cheapest, is_blank
+from cachebill.logs.reading import read_logs, sample_logs
+from cachebill.what_ifs import what_if
+
+_SAMPLE = bill(read_logs(sample_logs()))
+_BREAKS, _WHAT_IF = find_breaks(_SAMPLE), what_if(_SAMPLE)
+_EXTRA, _TOTAL = _BREAKS.groupby("cause")["extra_cost"].sum(), _SAMPLE["cost"].sum()
+
+
+def _adapter(reader: Callable[[Path], Iterable[Any]]) -> Verdict:
+    usages = [{"prompt_tokens": 900 * n, "completion_tokens": 40} for n in (1, 2, 3)]
+    responses = [{"id": f"reply-{n}", "model": "gpt-5.2", "usage": u} for n, u in enumerate(usages)]
+    messages: list[dict[str, Any]] = [{"role": "system", "content": "..."}]
+    for response in responses:
+        messages.append({"role": "assistant", "content": "...", "extra": {"response": response}})
+        messages.append({"role": "user", "content": "...", "extra": {"returncode": 0}})
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "task.traj.json")
+        path.write_text(json.dumps({"messages": messages}), encoding="utf-8")
+        try:
+            found = reader(path)
+            rows = found if is_blank(found) else list(found)
+        except KeyError as error:
+            return Verdict("wrong", f"Not every message has {error}. A dict's .get can help.")
+        if is_blank(rows):
+            return BLANK
+        if rows == usages:
+            return Verdict("wrong", "Yield the whole response: the usage alone names no model.")
+        if len(list(rows)) != len(responses):
+            return Verdict("wrong", "The file has three responses. Yield each once, and no more.")
+        billed = bill(read_logs(path, reader=reader))
+    if billed["cost"].isna().any() or billed["uncached"].tolist() != [900, 1800, 2700]:
+        return Verdict("wrong", 'Yield what is under message["extra"]["response"].')
+    return Verdict("right", "Now cb.read_logs(folder, reader=mini_swe_agent) bills that format.")
+
+
+EXERCISES = {
+    "share": Exercise(
+        float(_EXTRA.sum() / _TOTAL),
+        why="Nearly half of this bill bought nothing.",
+        nudge="Divide the breaks' extra cost by the whole bill.",
+        tolerance=0.011,
+        slips={
+            "Those requests would have cost something as hits too. Use extra_cost.": float(
+                _BREAKS["cost"].sum() / _TOTAL
+            ),
+            "That is the share of requests, not of dollars.": len(_BREAKS) / len(_SAMPLE),
+            "That is a percentage. Give a fraction.": float(100 * _EXTRA.sum() / _TOTAL),
+        },
+    ),
+    "adapter": _adapter,
+    "first-fix": cheapest(
+        {
+            "lifetime": _WHAT_IF["long lifetime"],
+            "prefix": _TOTAL - _EXTRA["changed prefix"],
+            "output": _TOTAL - _SAMPLE["output_cost"].sum() / 2,
+        },
+        why="Rank fixes by dollars, and take the top one.",
+        hints={
+            "lifetime": "It would bridge some pauses, but it makes every rewrite dearer.",
+            "output": "Half of a small bucket is a small saving.",
+        },
+    ),
+}

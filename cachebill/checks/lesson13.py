@@ -1,0 +1,106 @@
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cachebill.checks import Exercise, Verdict
+from cachebill.checks.lesson08 import CARD, READ
+
+_TASK, _THIRTY = 8_000 + 3_500 * np.arange(50), 8_000 + 3_000 * np.arange(30)
+
+
+@dataclass(frozen=True)
+class Claim:
+    """The learner names the first wrong step, and then gives the right figure."""
+
+    step: Exercise
+    figure: Exercise
+
+    def __call__(self, answer: Mapping[str, Any]) -> Verdict:
+        if not (verdict := self.step(answer["slip"])):
+            return verdict
+        verdict = self.figure(answer["figure"])
+        return verdict or Verdict(verdict.state, f"You found the slip. {verdict.message}")
+
+
+def _claim(
+    slip: str, sound: Mapping[str, str], right: float, why: str, slips: Mapping[str, float]
+) -> Claim:
+    hints = {hint: letter for letter, hint in sound.items()}
+    step = Exercise(slip, "", "Give the letter of the first wrong step.", hints)
+    return Claim(step, Exercise(float(right), why, "Now work the figure out afresh.", slips))
+
+
+def _appending(prompts: Any, new_rate: float = CARD.write) -> float:
+    return float(prompts[-1] * new_rate + (prompts.sum() - prompts[-1]) * READ) / 1e6
+
+
+_WINDOW = np.minimum(_THIRTY, 30_000).sum() * CARD.input / 1e6
+
+EXERCISES = {
+    "append": _claim(
+        "b",
+        {"a": "Turn 1 is too small to explain the gap. Check the large numbers."}
+        | {"c": "That step is wrong too, but an earlier one is wrong first."},
+        _appending(_TASK),
+        "The reads were undercounted, and the new tokens were not priced as writes.",
+        {"There is a second slip: new tokens are written.": _appending(_TASK, CARD.input)},
+    ),
+    "window": _claim(
+        "b",
+        {"a": "Add up the first ten prompts: it holds.", "c": "That follows from the step above."},
+        np.minimum(_TASK, 43_000).sum() * CARD.input / 1e6,
+        "A window can never cost more than sending everything uncached.",
+        {"The first ten turns are missing.": 40 * 43_000 * CARD.input / 1e6},
+    ),
+    "ratio": _claim(
+        "a",
+        {"b": "That step is wrong too, but an earlier one is wrong first."}
+        | {"c": "The division is right; its inputs are not."},
+        _WINDOW / _appending(_THIRTY),
+        "The window is dearer, by three times and not by 48.",
+        {
+            "The early prompts are under 30,000 tokens.": 30
+            * 0.03
+            * CARD.input
+            / _appending(_THIRTY)
+        },
+    ),
+    "limit": _claim(
+        "c",
+        {"a": "That is what lesson 07 showed.", "b": "That holds, when the whole prompt is lost."},
+        CARD.write / READ,
+        "No break can cost more than write divided by read.",
+        {"The lost tokens are written, at a premium.": CARD.input / READ},
+    ),
+    "hit-rate": _claim(
+        "c",
+        {"a": "A read does cost a tenth on this model.", "b": "That is the claim's premise."},
+        150 * (0.4 + 0.6 * READ / CARD.input),
+        "The misses alone cost 60 dollars.",
+        {
+            "That is the figure if misses are written. Here they pay the input price.": (
+                150 * (0.4 * CARD.write + 0.6 * READ) / CARD.input
+            ),
+            "Reads are cheap, but not free.": 150 * 0.4,
+        },
+    ),
+    "rebuilds": _claim(
+        "c",
+        {
+            "a": "50,000 tokens at the write price: it holds.",
+            "b": "One write and 49 reads: it holds.",
+        },
+        50_000 * (3 * CARD.write + 47 * READ) / 1e6,
+        "More rebuilds cannot cost less.",
+        {"A turn that writes does not also read.": 50_000 * (3 * CARD.write + 50 * READ) / 1e6},
+    ),
+    "agents": _claim(
+        "b",
+        {"a": "One team may well have done so. Does it follow for all?"},
+        15 / 4,
+        "And even that is one system on one kind of task.",
+        {"That is against a chat. One agent already uses 4 times a chat's tokens.": 15.0},
+    ),
+}
