@@ -1,12 +1,13 @@
 """Talks to an OpenAI-compatible server, and to llama-server's extra endpoints where they exist."""
 
-import os
 import time
 from datetime import UTC, datetime
 from itertools import pairwise
 from typing import Any
 
 import openai
+
+from cachebill.timing import connect, only_model
 
 Json = dict[str, Any]
 
@@ -17,14 +18,10 @@ class RecorderError(Exception):
 
 class Server:
     def __init__(self, address: str, model: str | None = None) -> None:
-        if not address.startswith(("http://", "https://")):
-            raise RecorderError(f"the address must begin with http:// or https://, not {address}")
-        self.client = openai.OpenAI(
-            base_url=address,
-            # Not OPENAI_API_KEY, which would hand that key to whatever server is named.
-            api_key=os.environ.get("CACHEBILL_API_KEY") or "none",
-            max_retries=0,  # a retry would read what the failed attempt had cached
-        )
+        try:
+            self.client = connect(address)
+        except ValueError as error:
+            raise RecorderError(error) from None
         self.root = address.rstrip("/").removesuffix("/v1")
         self.llama_build = self._llama_build()
         self.model = model or self._only_model()
@@ -37,10 +34,10 @@ class Server:
         return properties.get("build_info") if isinstance(properties, dict) else None
 
     def _only_model(self) -> str:
-        names = [model.id for model in self.client.models.list()]
-        if len(names) != 1:
-            raise RecorderError(f"choose a model with --model; the server lists {names}")
-        return names[0]
+        try:
+            return only_model(self.client)
+        except ValueError as error:
+            raise RecorderError(f"{error} Name one with --model.") from None
 
     def _post(self, path: str, body: Json) -> Any:
         return self.client.post(self.root + path, body=body, cast_to=object)
