@@ -26,6 +26,24 @@ REPAINT = """panel => { window.repaint = new Promise(done => {
   }).observe(panel.querySelector(".cachebill-totals"), { childList: true });
   setTimeout(() => done(null), 10000);
 })}"""
+# JupyterLab draws charts on a canvas, where a test can see neither marks nor labels.
+AS_SVG = """async () => {
+  const walk = widget => [widget, ...[...widget.children()].flatMap(walk)];
+  for (const widget of jupyterapp.shell.currentWidget.content.widgets.flatMap(walk))
+    await widget._result?.view.renderer("svg").runAsync();
+}"""
+KEY = """handle => {
+  if (handle.type === "checkbox") return "Space";
+  if (handle.options) return handle.selectedIndex < handle.length - 1 ? "ArrowDown" : "ArrowUp";
+  const [now, low, high] = [handle.ariaValueNow, handle.ariaValueMin, handle.ariaValueMax];
+  return now - low > high - now ? "ArrowLeft" : "ArrowRight";
+}"""
+
+
+def charts_in(path):
+    """How many charts and panels a saved notebook shows."""
+    cells = json.loads(path.read_bytes())["cells"]
+    return sum("image/png" in out.get("data", {}) for c in cells for out in c.get("outputs", []))
 
 
 @contextmanager
@@ -75,10 +93,12 @@ def chromium():
 class Lesson:
     """One notebook, open in a tab of its own."""
 
+    HANDLE = ".noUi-handle, select, input"  # the part of a control that takes the focus
+
     def __init__(self, browser, address, token, name):
         self.errors, self.outside = [], []
         self.page = page = browser.new_page(viewport={"width": 1280, "height": 720})
-        page.set_default_timeout(120_000)
+        page.set_default_timeout(60_000)
         page.on("console", lambda line: line.type == "error" and self.errors.append(line.text))
         page.on("pageerror", lambda error: self.errors.append(str(error)))
         page.route(lambda url: urlsplit(url).hostname != "127.0.0.1", self._refuse)
@@ -106,9 +126,14 @@ class Lesson:
         self.page.wait_for_function(f"document.querySelectorAll('.marks').length >= {charts}")
         return time.perf_counter() - start
 
+    def redraw_as_svg(self):
+        self.page.evaluate(AS_SVG)
+
     def theme(self, name):
         self.command("apputils:change-theme", theme=f"JupyterLab {name}")
-        self.page.wait_for_selector(f"body[data-jp-theme-name='JupyterLab {name}']")
+        self.page.wait_for_selector(
+            f"body[data-jp-theme-name='JupyterLab {name}']", state="attached"
+        )
         self.page.wait_for_selector("#jupyterlab-splash", state="detached")
 
     def panels(self):
@@ -119,15 +144,30 @@ class Lesson:
         return panel.locator(".widget-slider, .widget-dropdown, .widget-checkbox").all()
 
     @staticmethod
-    def totals(panel):
-        names, values = (
-            panel.locator(f".cachebill-totals {tag}").all_text_contents() for tag in ("span", "b")
-        )
-        return dict(zip(names, values, strict=True))
+    def totals(panel, awaited=None):
+        """The totals on screen, once they are the `awaited` ones or ten seconds have passed."""
+        script = "items => items.map(item => [...item.children].map(part => part.textContent))"
+        deadline = time.monotonic() + 10
+        while True:
+            shown = dict(panel.locator(".cachebill-totals > div").evaluate_all(script))
+            if awaited in (None, shown) or time.monotonic() > deadline:
+                return shown
+            time.sleep(0.05)
+
+    def key_for(self, control):
+        """A key that moves a control one step from where it is."""
+        return control.locator(self.HANDLE).evaluate(KEY)
+
+    def screens(self):
+        """Scroll through the notebook, and pause at each screenful."""
+        view = self.page.locator(".jp-WindowedPanel-outer")
+        whole, screen = view.evaluate("view => [view.scrollHeight, view.clientHeight]")
+        for top in range(0, whole - screen, screen - 40):
+            yield view.evaluate("(view, top) => view.scrollTo(0, top)", top)
 
     def press(self, panel, control, key):
         """Milliseconds from a key press on a control to the panel's repaint."""
-        control.locator(".noUi-handle, select, input").focus()
+        control.locator(self.HANDLE).focus()
         panel.evaluate(REPAINT)
         self.page.keyboard.press(key)
         return self.page.evaluate("window.repaint")
