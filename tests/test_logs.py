@@ -291,6 +291,13 @@ def test_a_request_glued_to_half_a_tool_result_is_reported(read):
     assert left_out(run)["line"].tolist() == [2]
 
 
+@pytest.mark.parametrize("end", [b"\n", b"\r\n"])
+def test_a_long_tool_result_is_reported_only_when_cut(read, end):
+    whole = lines_of([claude(), tool_result("x" * 5000)]).replace(b"\n", end)
+    assert left_out(read(whole)).empty
+    assert left_out(read(whole[:-900] + end))["line"].tolist() == [2]
+
+
 def test_a_damaged_first_line_does_not_hide_the_format(read):
     run = read(b"{\n" + lines_of([claude()]))
     assert (len(run), left_out(run)["line"].tolist()) == (1, [1])

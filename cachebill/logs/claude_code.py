@@ -18,7 +18,8 @@ _TEXT = ("text",)
 # With no brace before it, this "type" is the line's own. Any other spelling is simply parsed.
 _TOOL_RESULT = re.compile(
     rb'\{[^{]*+(?<="type":"user","message":)\{"role":"user","content":\[\{'
-    rb'(?:"tool_use_id"|"type":"tool_result")'
+    rb'(?:"tool_use_id"|"type":"tool_result").*+(?:(?<=\}\n)|(?<=\}\r\n))',
+    re.DOTALL,
 )
 
 
@@ -152,11 +153,7 @@ def read(log: LogFile) -> Iterator[Request]:
 
 def _is_tool_result(line: bytes) -> bool:
     """Most of a log's bytes. A line that is cut short, or ends in some usage, is still parsed."""
-    return (
-        _TOOL_RESULT.match(line) is not None
-        and line.endswith((b"}\n", b"}\r\n"))
-        and line.rfind(b"_tokens", -1000) < 0
-    )
+    return _TOOL_RESULT.match(line) is not None and line.rfind(b"_tokens", -1000) < 0
 
 
 def _request(response: Response, log: LogFile) -> Request | None:

@@ -54,7 +54,7 @@ def files_under(paths: Iterable[Path], omissions: list[Omission]) -> set[tuple[i
                 omissions.append(Omission(path, None, "not a regular file"))
             elif (real := os.path.realpath(path)) not in folders:  # links can go in a circle
                 folders.add(real)
-                waiting += [str(Path(path, name)) for name in sorted(os.listdir(path))]
+                waiting += [os.path.join(path, name) for name in sorted(os.listdir(path))]
         except OSError as error:
             omissions.append(Omission(path, None, error.strerror or "unreadable"))
     return files

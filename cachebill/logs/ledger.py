@@ -65,7 +65,10 @@ class Ledger:
         for key, request in self.requests.items():
             after = request.after or ""
             before = self.requests.get(after if isinstance(key, str) else (key[0], after))
-            request.after = before.request if before and before.thread != request.thread else None
+            request.after = None
+            if before is not None and before.thread != request.thread:
+                is_later = (before.time or 0) > (request.time or _LATEST)  # repeated out of turn
+                request.after = None if is_later else before.request
         return list(self.requests.values())
 
     def _keep(self, key: tuple[str, str] | str, new: Request) -> None:

@@ -16,7 +16,7 @@ from cachebill.logs.omissions import Omission
 T = TypeVar("T")
 Record = dict[str, Any]
 _BATCH = 1 << 18  # bytes
-_LONG = 1500  # bytes; a shorter line is parsed as quickly as it is judged
+_LONG = 2000  # bytes; a shorter line is parsed as quickly as it is judged
 _HEAD = 1000  # lines in which a format has to show itself
 _LARGEST_DOCUMENT = 250_000_000  # bytes
 

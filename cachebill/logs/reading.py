@@ -122,6 +122,6 @@ def _open(log: LogFile, named: bool, reader: Reader | None) -> tuple[str, Iterab
 
 
 def _bar(total: int) -> Any:
-    from tqdm import tqdm  # type: ignore[import-untyped, unused-ignore]
+    from tqdm import tqdm
 
     return tqdm(desc="Reading", total=total, unit="B", unit_scale=True, delay=1, leave=False)

@@ -45,7 +45,10 @@ def as_run(requests: list[Request]) -> pd.DataFrame:
     columns["follows"] = columns.pop("after")
     columns["reported_cost"] = column("reported_cost", float)[order]
     micros = np.round(seconds.to_numpy()[order] * 1e6).astype("datetime64[us]")
-    run = make_run(pd.DataFrame(columns, copy=False), time=micros)
+    # make_run checks and copies what it is given, so it gets only the columns that every run has.
+    usual = {name: columns.pop(name) for name in (*_NAMES, *_NUMBERS[:5])}
+    run = make_run(pd.DataFrame(usual, copy=False), time=micros)
+    run = pd.concat([run, pd.DataFrame(columns, copy=False)], axis="columns")
     _blank_unreported_writes(run)
     return run
 
