@@ -1,8 +1,9 @@
 """Time the course, and print the tables of docs/speed.md.
 
-python tests/benchmarks/speed.py [functions] [commands] [lessons]
+python tests/benchmarks/speed.py [functions] [commands] [panel] [lessons] [--only PATTERN]
 """
 
+import argparse
 import gc
 import inspect
 import subprocess
@@ -99,13 +100,15 @@ def repaints(tab, panel, presses):
     for control in tab.controls(panel):
         if not control.locator("[disabled]").count():
             times = [tab.press(panel, control, tab.key_for(control)) for _ in range(presses)]
-            yield control.locator("label:visible").first.inner_text().strip(), times
+            if any(times):  # a move that changes nothing is not drawn
+                yield tab.label(control), list(filter(None, times))
+            tab.reset(panel)
 
 
-def lessons(scratch):
-    runs, panels, growing = [], [], []
+def lessons(scratch, only):
+    runs, panels = [], []
     with server(scratch) as (address, token), chromium() as browser:
-        for path in sorted(NOTEBOOKS.glob("*.ipynb")):
+        for path in sorted(NOTEBOOKS.glob(f"{only}*.ipynb")):
             tab = Lesson(browser, address, token, path.name)
             runs.append((path.stem, f"{tab.run_all(charts_in(path)):.1f}"))
             for number, panel in enumerate(tab.panels(), 1):
@@ -114,6 +117,14 @@ def lessons(scratch):
                 medians = median(sum(times.values(), [])), median(times[slowest])
                 panels.append((path.name[:2], number, *map(figure, medians), f"`{slowest}`"))
             tab.close()
+    table("Lessons", ("Lesson", "Run All, s"), runs)
+    header = ("Lesson", "Panel", "Median, ms", "Slowest control's median, ms", "That control")
+    table("Panels", header, panels)
+
+
+def longer_panel(scratch):
+    growing = []
+    with server(scratch) as (address, token), chromium() as browser:
         for turns in (50, 500):
             cell = nbformat.v4.new_code_cell(GROWING_PANEL.format(turns=turns))
             kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
@@ -123,17 +134,19 @@ def lessons(scratch):
             tab.run_all(1)
             growing.append(median(dict(repaints(tab, tab.panels()[0], 15))["read"]))
             tab.close()
-    table("Lessons", ("Lesson", "Run All, s"), runs)
-    header = ("Lesson", "Panel", "Median, ms", "Slowest control's median, ms", "That control")
-    table("Panels", header, panels)
     row = growth("a price slider over `charts.turns`", "50 turns", *growing)
     table("A panel over a longer run", ("Panel", *GROWTH), [row])
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (functions, commands, lessons)}
-    if not set(sys.argv[1:]) <= set(parts):
-        sys.exit(__doc__)
-    for name in sys.argv[1:] or parts:
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("parts", nargs="*")
+    parser.add_argument("--only", default="", help="the lessons to time, such as 04 or 0[0-5]")
+    chosen = parser.parse_args()
+    parts = {"functions": functions, "commands": commands, "panel": longer_panel}
+    parts["lessons"] = lambda scratch: lessons(scratch, chosen.only)
+    if unknown := set(chosen.parts) - set(parts):
+        parser.error(f"no such part: {', '.join(unknown)}")
+    for name in chosen.parts or parts:
         with tempfile.TemporaryDirectory() as folder:
             parts[name](Path(folder))

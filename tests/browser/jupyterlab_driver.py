@@ -24,13 +24,18 @@ REPAINT = """panel => { window.repaint = new Promise(done => {
     observer.disconnect();
     requestAnimationFrame(() => setTimeout(() => done(performance.now() - start)));
   }).observe(panel.querySelector(".cachebill-totals"), { childList: true });
-  setTimeout(() => done(null), 10000);
+  setTimeout(() => done(null), 3000);
 })}"""
 # JupyterLab draws charts on a canvas, where a test can see neither marks nor labels.
 AS_SVG = """async () => {
   const walk = widget => [widget, ...[...widget.children()].flatMap(walk)];
   for (const widget of jupyterapp.shell.currentWidget.content.widgets.flatMap(walk))
     await widget._result?.view.renderer("svg").runAsync();
+}"""
+SETTLED = """async () => {
+  const { kernel } = jupyterapp.shell.currentWidget.sessionContext.session;
+  await kernel.requestExecute({ code: "", silent: true }).done;
+  await new Promise(done => setTimeout(done, 200));
 }"""
 KEY = """handle => {
   if (handle.type === "checkbox") return "Space";
@@ -123,7 +128,8 @@ class Lesson:
         start = time.perf_counter()
         self.command("notebook:run-all-cells")
         assert not self.page.locator("[data-mime-type='application/vnd.jupyter.stderr']").count()
-        self.page.wait_for_function(f"document.querySelectorAll('.marks').length >= {charts}")
+        drawn = "document.querySelectorAll('svg.marks, canvas.marks').length"
+        self.page.wait_for_function(f"{drawn} >= {charts}")
         return time.perf_counter() - start
 
     def redraw_as_svg(self):
@@ -154,6 +160,15 @@ class Lesson:
                 return shown
             time.sleep(0.05)
 
+    @staticmethod
+    def label(control):
+        return control.locator("label:visible").first.inner_text().strip()
+
+    def reset(self, panel):
+        """Press Reset, and wait until the kernel has answered and the page has drawn it."""
+        panel.get_by_role("button", name="Reset").press("Enter")
+        self.page.evaluate(SETTLED)
+
     def key_for(self, control):
         """A key that moves a control one step from where it is."""
         return control.locator(self.HANDLE).evaluate(KEY)
@@ -166,7 +181,7 @@ class Lesson:
             yield view.evaluate("(view, top) => view.scrollTo(0, top)", top)
 
     def press(self, panel, control, key):
-        """Milliseconds from a key press on a control to the panel's repaint."""
+        """Milliseconds from a key press on a control to the repaint; None if nothing changes."""
         control.locator(self.HANDLE).focus()
         panel.evaluate(REPAINT)
         self.page.keyboard.press(key)

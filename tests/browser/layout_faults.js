@@ -46,6 +46,6 @@
     }
     overlaps(texts);
   }
-  overlaps(all(notebook, ".widget-inline-hbox, .widget-button, .cachebill-totals > div, .marks"));
+  overlaps(all(notebook, ".widget-inline-hbox, .widget-button, .cachebill-totals > div, svg.marks"));
   return faults;
 }

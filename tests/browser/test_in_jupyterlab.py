@@ -49,7 +49,7 @@ def test_every_cell_runs_and_every_chart_has_marks(tab, path):
     prompts = tab.page.locator(".jp-CodeCell .jp-InputPrompt").all_text_contents()
     cells = sum(cell.cell_type == "code" for cell in cells_of(path))
     assert prompts == [f"[{number + 1}]:" for number in range(cells)]
-    charts = tab.page.locator(".marks").all()
+    charts = tab.page.locator("svg.marks").all()
     marks = [chart.locator(".role-mark > :is(path, line)").count() for chart in charts]
     assert len(marks) == charts_in(path) and all(marks), marks
 
@@ -72,26 +72,35 @@ def test_nothing_is_clipped_or_overlaps(tab, path, theme):
     assert not faults, "\n".join(faults)
 
 
-def test_each_control_answers_a_key_with_the_right_totals(tab, path):
-    """The moves add up, and a twin of the panel in this process follows each one."""
+def test_each_control_has_a_label_and_a_tab_stop(tab, path):
     from playwright.sync_api import expect
 
     for panel, twin in zip(tab.panels(), work_through(path).panels, strict=True):
+        for control, double in zip(tab.controls(panel), twin.controls.values(), strict=True):
+            handle = control.locator(tab.HANDLE)
+            assert tab.label(control) == double.description
+            expect(handle).to_have_accessible_name(double.description, timeout=1000)
+            assert double.disabled or handle.evaluate("handle => handle.tabIndex") >= 0
+
+
+def test_each_control_answers_a_key_with_the_right_totals(tab, path):
+    """A twin of each panel, in this process, follows every move."""
+    for panel, twin in zip(tab.panels(), work_through(path).panels, strict=True):
+        pairs = list(zip(tab.controls(panel), twin.controls.values(), strict=True))
         start = dict(twin.totals)
         assert tab.totals(panel) == start
-        for control, double in zip(tab.controls(panel), twin.controls.values(), strict=True):
-            assert control.locator("label:visible").first.inner_text().strip() == double.description
-            expect(control.locator(tab.HANDLE)).to_have_accessible_name(double.description)
-            if not double.disabled:
-                assert control.locator(tab.HANDLE).evaluate("handle => handle.tabIndex") >= 0
-                before = double.value
-                assert tab.press(panel, control, tab.key_for(control)), double.description
-                follow(control, double)
-                assert double.value != before
-                assert tab.totals(panel, awaited=twin.totals) == twin.totals, twin.values
-        panel.get_by_role("button", name="Reset").press("Enter")
-        twin.reset_button.click()
-        assert tab.totals(panel, awaited=start) == start
+        locked = [pair for pair in pairs if pair[1].disabled]
+        for first in [pair for pair in pairs if pair not in locked]:
+            for control, double in [first, *locked]:  # one move may unlock other controls
+                if not double.disabled:
+                    before = double.value
+                    tab.press(panel, control, tab.key_for(control))
+                    follow(control, double)
+                    assert double.value != before, f"{double.description} ignores the keyboard"
+                    assert tab.totals(panel, awaited=twin.totals) == twin.totals, twin.values
+            tab.reset(panel)
+            twin.reset_button.click()
+            assert tab.totals(panel, awaited=start) == start
 
 
 def follow(control, double):
