@@ -25,7 +25,8 @@ _ADVICE = {
     "compaction": "That is the price of a shorter context, if enough turns follow (lesson 09).",
     "below the minimum": "Use a model with a lower minimum length (lesson 05).",
     "caching never on": "Set breakpoints, and see that no proxy strips them (lesson 08).",
-    "idle past the lifetime": "Before a long pause, finish or compact the work (lesson 08).",
+    "idle past the lifetime": "Buy the long lifetime if the item 'hits to repay' says so; "
+    "otherwise finish or compact the work before a long pause (lesson 08).",
     "changed prefix": "Find what is edited or dropped, and append instead (lesson 07).",
     "lookback overflow": "Add a breakpoint where the previous request ended (lesson 08).",
     "unknown": "Compare the requests; if they only append, the provider missed (lesson 07).",
@@ -48,7 +49,7 @@ def checklist(
     kv_bytes: int | None = None,
     **pricing: Any,
 ) -> pd.DataFrame:
-    """Findings, dearest first. `dollars` is the most that each could save; they can overlap.
+    """Findings, largest first. `dollars` is the most that each could save; they can overlap.
 
     `requests` has a body for each row. `completed` counts the tasks that succeeded, `timings` is
     from `time_server`, and `kv_bytes` is a token's KV memory. `pricing` takes `bill`'s options.
@@ -111,12 +112,12 @@ def _anatomy(billed: pd.DataFrame, requests: Bodies | None) -> Iterator[Finding]
         yield Finding(
             item,
             f"{len(unused)} of {len(tools)} tools were never called, such as {unused[0]}. "
-            "Load only those that the task needs (lesson 10).",
+            "Drop those that the task can never need (lesson 10).",
             sum(tools[name] for name in unused),
         )
     if results:
-        advice = "Trim them before they enter the history (lesson 10)."
-        yield Finding(item, f"Tool results are resent each turn. {advice}", sum(results))
+        advice = "Cut what the model does not need, before it enters the history (lesson 10)."
+        yield Finding(item, f"This much went on tool results. {advice}", sum(results))
     if not unused and not results:
         yield Finding(item, "There are no idle tools and no tool results.", status="ok")
 
@@ -154,7 +155,11 @@ def _mapping(billed: pd.DataFrame) -> Finding:
             item, "Some requests report no reads or no output. Log raw usage (lesson 03)."
         )
     if inferred := billed["inferred"].sum():
-        return Finding(item, f"A rule, not a server, split the input of {inferred:,} requests.")
+        return Finding(
+            item,
+            f"{inferred:,} requests are simulated or have inferred writes. "
+            "Only a provider's own counts can confirm their cost (lesson 03).",
+        )
     return Finding(item, "Every request has its counts and a price.", status="ok")
 
 

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cachebill.formula import RATE_NAMES, UNKNOWN_RATE, charge
+from cachebill.cache_rules import rules_of
+from cachebill.formula import RATE_NAMES, UNKNOWN_RATE, charge, charges_for_writes
 from cachebill.matching import Rows, match_prices
 from cachebill.price import Price
 from cachebill.prices import TableSource, When, as_table
@@ -29,7 +30,8 @@ def bill(
     otherwise. `prices` is your own price table, or its path.
 
     Two rules can change the token counts, and both mark the row as `inferred`:
-    - Where writes are unreported and cost extra, all input that was not read was written.
+    - Where writes are unreported and cost extra, all input that was not read was written;
+      but a Claude thread of several requests that never reads is taken to have caching off.
     - As another model, a prefix under that model's minimum is not cached (unless minimum=False).
     """
     tokens = {name: counts(run, name).copy() for name in (*BUCKETS, "write_long", "searches")}
@@ -37,6 +39,7 @@ def bill(
         raise ValueError(f"Row {run.index[excess][0]}: write_long exceeds write.")
     prompt = prompts(run)
     longest_before = _longest_before(run, prompt) if model or price else prompt
+    never_reads = _never_reads(run, tokens["read"])
     inferred = _optional(run, "inferred") > 0
     token_hours = _optional(run, "token_hours")
     costs = {name: np.full(len(run), np.nan) for name in (*COSTS, "fees", "cost", "no_cache_cost")}
@@ -51,10 +54,13 @@ def bill(
         if match.moved:
             too_short = _apply_minimum(tokens, rows, prompt[rows], longest_before[rows], shortest)
             inferred[too_short] = True
-            if card.write_long is None:
-                tokens["write_long"][rows] = 0
-        if card.write > card.input:
-            inferred[_infer_writes(tokens, rows, prompt[rows] >= shortest)] = True
+        if not match.keeps_long_writes:
+            tokens["write_long"][rows] = 0
+        if charges_for_writes(card):
+            rules = rules_of(card.model, missing_ok=True)
+            can_be_off = not match.moved and rules is not None and rules.api == "anthropic"
+            cacheable = (prompt[rows] >= shortest) & ~(can_be_off & never_reads[rows])
+            inferred[_infer_writes(tokens, rows, cacheable)] = True
 
         rates = rates_for(card, prompt[rows], **dict(match.modifiers))
         known = {name: np.nan_to_num(values[rows]) for name, values in tokens.items()}
@@ -125,6 +131,11 @@ def _infer_writes(tokens: dict[str, Floats], rows: Rows, cacheable: Any) -> Rows
     tokens["write"][rows] = tokens["uncached"][rows] * cacheable
     tokens["uncached"][rows] -= tokens["write"][rows]
     return rows
+
+
+def _never_reads(run: pd.DataFrame, read: Floats) -> Any:
+    threads = labels(run, "thread")[0]
+    return ((np.bincount(threads) > 1) & (np.bincount(threads, weights=read > 0) == 0))[threads]
 
 
 def _optional(run: pd.DataFrame, name: str) -> Floats:

@@ -40,11 +40,13 @@ def find_breaks(
     expected = history.before(history.left_cached())
     lost = expected - history.read
     broke = (lost > tokens) & (lost > share * expected)
-    breaks = run[broke]
+    breaks = settled = run[broke]
+    if "cost" not in run and np.isnan(history.write[broke]).any():
+        settled = bill(run, **pricing)[broke]  # inferring a write takes the whole thread
     return breaks.assign(
         lost=integers(lost[broke]),
         cause=pd.array(np.array(CAUSES, dtype=object)[history.causes()[broke]], dtype="str"),
-        extra_cost=_extra_cost(breaks, lost[broke], pricing),
+        extra_cost=_extra_cost(settled, lost[broke], pricing),
     )
 
 

@@ -54,7 +54,7 @@ def known_names() -> set[str]:
 
 @cache
 def _find(model: str, provider: str | None) -> tuple[Provider, ModelInfo] | None:
-    if provider is None and spelling(model).startswith("glm-"):
+    if provider is None and spelling(model.rpartition("/")[2]).startswith("glm-"):
         provider = "zai"  # left to itself, the library picks prices converted from yuan
     for name in dict.fromkeys([model, model.rpartition("/")[2], spelling(model), family(model)]):
         try:

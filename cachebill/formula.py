@@ -5,6 +5,7 @@ from math import isnan
 
 import numpy as np
 
+from cachebill.cache_rules import rules_of
 from cachebill.price import Price, UnpricedError
 from cachebill.prices import TableSource, price_of
 from cachebill.rates import Numbers, Rates, rates_for
@@ -75,12 +76,18 @@ def cost(usage: Usage, price: Price, prices: TableSource = None) -> Cost:
         parts.append([part.uncached, part.write, part.read, part.output, part.fees])
 
     notes = usage.notes
-    if usage.write is None and price.write > price.input:
+    if usage.write is None and charges_for_writes(price):
         notes += ("Writes are unreported, so unread input is at the input price: a lower bound.",)
     if usage.output is None:
         notes += ("Output is unreported and left out: a lower bound.",)
     uncached, write, read, output, fees = np.sum(parts, axis=0).tolist()
     return Cost(uncached, write, read, output, fees, notes)
+
+
+def charges_for_writes(price: Price) -> bool:
+    """Whether unreported writes cost extra. MiniMax's premium is only for those that it reports."""
+    rules = rules_of(price.model, missing_ok=True)
+    return price.write > price.input and not (rules and rules.free_writes)
 
 
 def _if_used(count: Numbers, rate: Numbers) -> Numbers:

@@ -8,6 +8,7 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
+from cachebill.cache_rules import rules_of
 from cachebill.model_names import family
 from cachebill.price import Price, UnpricedError
 from cachebill.prices import Table, When, price_of
@@ -22,6 +23,7 @@ class Match(NamedTuple):
     price: Price | str  # or why there is none
     modifiers: tuple[tuple[str, str], ...] = ()
     moved: bool = False  # billed as another model than the one that ran
+    keeps_long_writes: bool = True
 
 
 def match_prices(
@@ -69,13 +71,26 @@ def _match(
     moved = moved and family(str(row["model"])) != family(price.model)
     modifiers = []
     for kind in MODIFIERS:
+        if moved and _was_free(str(row["model"]), kind, row[kind]):
+            continue
         try:
             if row[kind] and modifier(price.model, kind, row[kind]) != (1, 1):
                 modifiers.append((kind, row[kind]))
         except UnpricedError as error:
             if not moved:  # another model that lacks the service is billed at its standard rates
                 return Match(str(error))
-    return Match(price, tuple(modifiers), moved)
+    # Claude's long lifetime of an hour is no reason to buy OpenAI's of twelve.
+    was, now = (rules_of(str(name), missing_ok=True) for name in (row["model"], price.model))
+    alike = was is None or now is None or was.long_lifetime in (None, now.long_lifetime)
+    return Match(price, tuple(modifiers), moved, not moved or (alike and bool(price.write_long)))
+
+
+def _was_free(model: str, kind: str, value: str | None) -> bool:
+    """Whether a service cost nothing extra where it ran, whatever its name means elsewhere."""
+    try:
+        return modifier(model, kind, value) == (1, 1)
+    except UnpricedError:
+        return False
 
 
 def _groups(rows: Rows, keys: list[Any]) -> Iterator[Rows]:

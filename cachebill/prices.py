@@ -85,20 +85,32 @@ def _from_table(table: Table, model: str, provider: str | None, when: datetime) 
 
 
 def _named(table: Table, model: str) -> list[PriceRow]:
-    names = {spelling(model), family(model)}
+    bare = model.rpartition("/")[2]
+    names = {spelling(model), family(model), spelling(bare), family(bare)}
     return [row for row in table if not names.isdisjoint(row.names)]
 
 
 def _list_price(model: str, provider: str | None, when: datetime) -> Price | None:
-    if price := _from_table(course_table(), model, provider, when):
-        return price
+    gateway, slash, rest = model.partition("/")
+    if slash and not provider:  # as in openrouter/z-ai/glm-4.7
+        return _list_price(rest, gateway.lower(), when) or _library(model, None, when)
+    makers = _from_table(course_table(), model, None, when)
+    if makers and provider in (None, makers.provider):
+        return makers
+    resold = _library(model, provider, when) if provider else None
+    if resold and makers:
+        # The maker under another name, or a reseller at the maker's rates: our row is the truer.
+        same_rates = (resold.input, resold.output) == (makers.input, makers.output)
+        return makers if same_rates or resold.provider == makers.provider else resold
+    for row in _named(course_table(), model):  # outside the row's dates, its name still helps
+        return resold or makers or _library(row.price.model, row.price.provider, when)
+    return resold or _library(model.rpartition("/")[2], None, when)
+
+
+def _library(model: str, provider: str | None, when: datetime) -> Price | None:
     from cachebill import catalogue
 
-    if provider:  # a reseller's own price if there is one, and otherwise the maker's
-        return catalogue.look_up(model, provider, when) or _list_price(model, None, when)
-    for row in _named(course_table(), model):  # outside the row's dates, its name still helps
-        return catalogue.look_up(row.price.model, row.price.provider, when)
-    return catalogue.look_up(model, None, when)
+    return catalogue.look_up(model, provider, when)
 
 
 @lru_cache(maxsize=1024)

@@ -36,8 +36,18 @@ def _event_fields(event: Any) -> Fields | None:
             if (usage := field_of(holder, key)) is not None:
                 beside = {name: field_of(holder, name) for name in _BESIDE_USAGE}
                 stop = flatten(field_of(event, "delta"))  # a stream's stop reason is in here
-                return stop | flatten(beside) | flatten(usage)
+                return stop | _searches(holder) | flatten(beside) | flatten(usage)
     return None
+
+
+def _searches(response: Any) -> Fields:
+    """OpenAI lists its searches among the output, and leaves them out of the usage."""
+    output = field_of(response, "output")
+    items = output if isinstance(output, list) else []
+    calls = [item for item in items if field_of(item, "type") == "web_search_call"]
+    actions = [field_of(field_of(call, "action"), "type") for call in calls]
+    paid = sum(action in (None, "search") for action in actions)
+    return {"server_tool_use.web_search_requests": paid} if paid else {}
 
 
 def fallback_categories(response: Any) -> list[str | None]:

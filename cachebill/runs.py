@@ -41,7 +41,8 @@ def run_of(responses: Iterable[Any], provider: str | None = None, **columns: Any
         except UsageError as error:
             raise UsageError(f"Response {position + 1}: {error}") from None
         for row in rows_of(usage):
-            rows.append({"request": field_of(response, "id") or position + 1, **row})
+            name = field_of(response, "id") or position + 1
+            rows.append({"request": name, "time": _created(response), **row})
             positions.append(position)
     for name, values in columns.items():
         if pd.api.types.is_list_like(values):
@@ -49,6 +50,12 @@ def run_of(responses: Iterable[Any], provider: str | None = None, **columns: Any
     return make_run(
         pd.DataFrame(rows, columns=None if rows else BUCKETS), provider=provider, **columns
     )
+
+
+def _created(response: Any) -> Any:
+    names = ("created", "created_at", "createTime", "create_time")
+    time = next(filter(None, (field_of(response, name) for name in names)), None)
+    return pd.Timestamp(time, unit="s", tz="UTC") if isinstance(time, int | float) else time
 
 
 def rows_of(usage: Usage) -> Iterator[Mapping[str, Any]]:

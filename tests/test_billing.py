@@ -167,3 +167,43 @@ def test_bad_runs_are_named(columns, message):
 def test_an_empty_run_has_an_empty_bill():
     assert cb.bill(cb.run_of([]), model="claude-sonnet-5").empty
     assert cb.find_breaks(cb.run_of([])).empty
+
+
+def test_no_writes_are_invented():
+    automatic = cb.Usage(50_000, None, 50_000, 1_000, model="MiniMax-M2.1")
+    assert cb.bill(cb.run_of([automatic]))["cost"].item() == approx(0.0177)
+    never_reads = cb.make_run(model="claude-sonnet-5", uncached=[50_000] * 2, read=0, output=0)
+    assert cb.bill(never_reads)["cost"].sum() == approx(0.20)
+    assert cb.bill(never_reads)["inferred"].all()
+
+
+def test_one_vendors_options_are_not_bought_at_another():
+    run = cb.make_run(
+        model="claude-sonnet-5", uncached=[0], write=40_000, write_long=40_000, read=0
+    )
+    run["service_tier"] = "priority"
+    assert cb.bill(run, model="gpt-6-sol")["cost"].item() == approx(0.10)
+    assert cb.bill(run, model="claude-opus-5-5")["cost"].item() == approx(0.32)
+    assert cb.bill(run.assign(service_tier="batch"), model="gpt-6-sol")["cost"].item() == approx(
+        0.05
+    )
+
+
+def test_a_response_is_billed_on_the_day_it_was_made():
+    response = {
+        "model": "gpt-5.6-terra",
+        "created": 1783500000,
+        "usage": {"prompt_tokens": 100_000},
+    }
+    assert cb.bill(cb.run_of([response]))["cost"].item() == approx(0.25)
+
+
+def test_openai_searches_are_counted_from_the_output():
+    calls = [{"type": "web_search_call", "action": {"type": t}} for t in ("search", "open_page")]
+    usage = cb.read_usage({"output": calls * 3, "usage": {"input_tokens": 0, "output_tokens": 0}})
+    assert cb.cost(usage, cb.price_of("gpt-5.2")).total == approx(0.03)
+
+
+def test_simulated_bodies_are_billed_as_the_model_they_name():
+    body = {"model": "claude-opus-5-5", "messages": [{"role": "user", "content": "hello"}]}
+    assert cb.bill(cb.simulate([body], prompt_tokens=[1_000]))["cost"].item() == approx(0.004)

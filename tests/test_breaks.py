@@ -83,6 +83,7 @@ def test_reads_keep_the_lifetime_of_the_last_write():
         (pair(), {"model": "claude-opus-4-5"}, 25 * (6.25 - 0.5)),
         (pair(), {"price": cb.Price(input=1, read=0, write=2, output=1)}, 25 * 2),
         (uncached([25 * K, 26 * K], model="gpt-6-sol", write=None), {}, 25 * (2.5 - 0.2)),
+        (uncached([25 * K, 26 * K], model=SONNET, write=None), {}, 25 * (3 - 0.3)),
     ],
 )
 def test_extra_cost_is_what_was_paid_beyond_a_hit(run, options, dollars):

@@ -22,8 +22,6 @@ def agent(fixes=FIXES, keep_status=False, automatic=False):
         clock = [text(f"The time is {moment.clock}.")] * ("clock" in fixes)
         return clock + [text(moment.progress)] * ("progress" in fixes)
 
-    first = []
-
     def build(turn):
         mark = {"type": "ephemeral"} | ({"ttl": "1h"} if "lifetime" in fixes else {})
         marked = {} if automatic else {"cache_control": mark}
@@ -32,10 +30,8 @@ def agent(fixes=FIXES, keep_status=False, automatic=False):
             tools.sort(key=lambda tool: tool["name"])
         tools[-1] = tools[-1] | marked
         rules = RULES if "clock" in fixes else f"The time is {turn.clock}.\n{RULES}"
-        if not turn.steps:
-            first[:] = status(turn) if keep_status else []
         opening = [text(TASK)] + [text(turn.progress)] * ("progress" not in fixes)
-        messages = [{"role": "user", "content": opening + [dict(block) for block in first]}]
+        messages = [{"role": "user", "content": opening}]
         for n, step in enumerate(turn.steps):
             lines = step.result.splitlines()
             if "passing tests" in fixes:
@@ -147,3 +143,30 @@ def test_meeting_the_budget_by_forgetting_fails(build):
 
 def test_naming_a_cheaper_model_does_not_help():
     assert not cb.check("12-budget", lambda turn: agent([])(turn) | {"model": "claude-haiku-5-5"})
+
+
+@pytest.mark.parametrize(
+    ("left", "hint"),
+    zip(
+        FIXES,
+        ["in tools", "in system", "in messages", "every tool", "every line", "came before"],
+        strict=True,
+    ),
+)
+def test_the_check_points_at_the_next_leak(left, hint):
+    assert hint in cb.check("12-budget", agent(FIXES[: FIXES.index(left)])).message
+
+
+def test_a_marked_status_that_is_not_kept_is_explained():
+    assert "step.clock" in cb.check("12-budget", agent(automatic=True)).message
+
+
+def test_a_request_that_could_not_work_fails():
+    def mismatched(turn):
+        body = agent()(turn)
+        body["messages"][2]["content"][0]["tool_use_id"] = "other"
+        return body
+
+    assert "its own result" in cb.check("12-budget", mismatched).message
+    muzzled = cb.check("12-budget", lambda turn: agent()(turn) | {"tool_choice": {"type": "none"}})
+    assert "tool_choice" in muzzled.message

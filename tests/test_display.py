@@ -62,6 +62,11 @@ def test_any_wrong_answer_gets_a_verdict_and_stays_text(answer):
     assert "&lt;script&gt;" in Verdict("wrong", "<script>")._repr_html_()
 
 
+def test_a_rounded_answer_is_not_blamed_on_the_method():
+    assert "more digits" in cb.check("02-cold", 0.0046).message
+    assert "return None" in cb.check("02-prefix", lambda size, requests, card: None).message
+
+
 def test_each_claim_hints_at_its_own_mistakes():
     for name, claim in exercises("13").items():
         for hint, step in claim.step.slips.items():

@@ -46,6 +46,15 @@ def test_05():
     assert over < under / 5
 
 
+def test_06():
+    def throughput(**settings):
+        return number(panel_of("06")(**settings)["Requests a minute, at most"])
+
+    assert throughput(users=20) < throughput() / 2
+    assert throughput(users=20, gigabytes=80) > throughput(users=20, speed=10_000)
+    assert throughput(users=4) == throughput(users=4, gigabytes=80)
+
+
 def test_07():
     runs = [panel_of("07")(position=position, turn=3, every_turn=True) for position in range(3)]
     tools, system, message = (number(run["Bill"]) for run in runs)
@@ -64,6 +73,8 @@ def test_09():
     at, compact = panel_of("09"), "compact at 90,000"
     assert at(compacted=85)[compact] < at()["append only"] < at(compacted=84)[compact]
     assert at(extra=20)["sub-agents"] < at()["append only"] < at(extra=20)[compact]
+    long_reports = at(report=12_000)
+    assert long_reports["sub-agents"] > max(long_reports["append only"], long_reports[compact])
     assert "append only" in at(turns=55) and "append only" not in at(turns=56)
 
 

@@ -195,3 +195,26 @@ def test_a_bad_file_is_explained(tmp_path, text, message):
 def test_numbers_in_any_locale(value, marks):
     text = f"{value:,}".translate({ord(","): marks[0], ord("."): marks[1]})
     assert spreadsheet.number(text, marks[1]) == float(value)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "zai/glm-4.7",
+        "z-ai/glm-4.7",
+        "moonshot/kimi-k2",
+        "vertex_ai/claude-sonnet-4-5",
+        "openrouter/anthropic/claude-sonnet-4.5",
+        "my-gateway/openai/gpt-5.2",
+    ],
+)
+def test_a_gateways_prefix_does_not_lead_to_a_wrong_card(name):
+    assert cb.price_of(name, on="2026-10-01") == cb.price_of(
+        name.rpartition("/")[2], on="2026-10-01"
+    )
+
+
+def test_a_prefix_can_name_a_reseller():
+    assert cb.price_of("bedrock/us.anthropic.claude-sonnet-4-5-20250929-v1:0").input == 3.3
+    assert cb.price_of("groq/openai/gpt-oss-120b").provider == "groq"
+    assert cb.price_of("openrouter/z-ai/glm-4.7").provider != "zhipuai"

@@ -7,8 +7,11 @@ from html import escape
 from importlib import import_module
 from math import isclose
 from numbers import Real
+from reprlib import Repr
 from typing import Any, Literal
 
+_short = Repr()
+_short.maxlevel, _short.maxother, _short.maxdict = 2, 110, 5
 State = Literal["right", "wrong", "blank"]
 _LOOKS = {
     "right": ("✓ Right.", "#009E73"),
@@ -58,9 +61,11 @@ class Exercise:
         for hint, slip in self.slips.items():
             if self._same(got, self._results(slip)):
                 return Verdict("wrong", hint)
+        if isinstance(expected, float) and isinstance(got, Real) and _rounds_to(expected, got):
+            return Verdict("wrong", "That is right as far as it goes. Give more digits.")
         for case, yours, ours in zip(self.cases, got, expected, strict=True) if self.cases else ():
             if not self._same(yours, ours):
-                given = ", ".join(f"{argument!r:.200}" for argument in case)
+                given = ", ".join(_short.repr(argument) for argument in case)
                 mismatch = f"For ({given}) you return {yours!r:.200}, not {ours!r:.200}."
                 return Verdict("wrong", f"{mismatch} {self.nudge}")
         return Verdict("wrong", f"You gave {answer!r:.80}. {self.nudge}")
@@ -111,11 +116,11 @@ def exercises(lesson: str) -> dict[str, Callable[[Any], Verdict]]:
 def is_blank(answer: Any) -> bool:
     if isinstance(answer, dict):
         answer = list(answer.values())
-    if isinstance(answer, list | tuple) and answer:
-        return all(item is None for item in answer) or any(
-            item is not None and is_blank(item) for item in answer
-        )
-    return answer is ... or answer is None
+    return any(map(is_blank, answer)) if isinstance(answer, list | tuple) else answer is ...
+
+
+def _rounds_to(exact: float, rough: Any) -> bool:
+    return rough != 0 and any(round(exact, digits) == rough for digits in range(9))
 
 
 def _plain(value: Any) -> Any:

@@ -13,6 +13,7 @@ import pandas as pd
 from cachebill.billing import bill
 from cachebill.checks import BLANK, Verdict, is_blank
 from cachebill.simulation.bodies import prompt_of
+from cachebill.simulation.difference import first_difference
 from cachebill.simulation.engine import simulate
 
 Body = dict[str, Any]
@@ -80,11 +81,10 @@ def turns() -> tuple[list[Turn], list[datetime]]:
     tools = [_tool(server, action) for server, actions in _SERVERS.items() for action in actions]
     script = [step for module in _MODULES for step in _work(module, chance)]
     played, times, steps = [], [], list[Step]()
-    for n in range(len(script) + 1):
-        now += timedelta(minutes=_PAUSES.get(n + 1, 1))
+    for n, done in enumerate(script, 1):
+        now += timedelta(minutes=_PAUSES.get(n, 1))
         clock, progress = f"{now:%Y-%m-%d %H:%M}", f"{n} of {len(script)} steps done"
-        if n:
-            steps.append(Step(*script[n - 1], clock, progress))
+        steps.append(Step(*done, clock, progress))
         played.append(Turn(chance.sample(tools, len(tools)), list(steps), clock, progress))
         times.append(now)
     return played, times
@@ -114,16 +114,53 @@ def _missing(turn: Turn, body: Body) -> str | None:
     return next((json.dumps(fact) for fact in facts if fact not in seen), None)
 
 
+def _unusable(body: Body) -> str | None:
+    """Why the provider would refuse the request, or the agent could not act on it."""
+    if body.get("tool_choice", {"type": "auto"})["type"] != "auto":
+        return "tool_choice takes the choice of tool away from the model"
+    waiting: list[str] = []
+    for message in [*body["messages"], {"content": ""}]:
+        blocks = message["content"] if isinstance(message["content"], list) else []
+        if [b["tool_use_id"] for b in blocks if b["type"] == "tool_result"] != waiting:
+            return "a tool call is not answered by its own result in the next message"
+        waiting = [block["id"] for block in blocks if block["type"] == "tool_use"]
+    return None
+
+
+def _next_leak(billed: pd.DataFrame, requests: list[Body]) -> str:
+    """Where to look, earliest cause first."""
+    last, previous = requests[-1], requests[-2]
+    history_is_read = billed["read"].iloc[-1] > 0.95 * prompt_of(previous, MODEL).tokens
+    if not history_is_read and (found := first_difference(previous, last)):
+        if found.level == "messages" and (found.message or 0) >= len(previous["messages"]) - 1:
+            return (
+                "Text at the end of one request is gone from the next, so the stored prefix is "
+                "never found. Keep it in the history, from step.clock and step.progress."
+            )
+        return f"The prefix still changes in {found.level}: see first_difference."
+    if not history_is_read:
+        return "The history is not read. Is there a breakpoint at its end?"
+    if any(not tool["name"].startswith("repo_") for tool in last["tools"]):
+        return "The prefix is stable now. Does the task need every tool?"
+    if "PASSED" in json.dumps(last):
+        return "The prefix is stable now. Does the model need every line of every result?"
+    if (billed["read"].iloc[1:] == 0).any():
+        return "A few turns still read nothing. What came before them?"
+    return "The checklist shows what is left."
+
+
 def judge(build_request: Callable[[Turn], Body]) -> Verdict:
     played, _ = turns()
     if is_blank(build_request(deepcopy(played[0]))):
         return BLANK
     billed, requests = play(build_request)
     for number, (turn, body) in enumerate(zip(played, requests, strict=True), 1):
+        if fault := _unusable(body):
+            return Verdict("wrong", f"On turn {number}, {fault}.")
         if missing := _missing(turn, body):
             return Verdict("wrong", f"On turn {number} the model no longer sees {missing}.")
     cost = billed["cost"].sum()
     if cost > BUDGET:
-        advice = "Read the top of the checklist, fix one thing, and run it again."
+        advice = _next_leak(billed, requests)
         return Verdict("wrong", f"The bill is ${cost:.3f}; the budget is ${BUDGET:.2f}. {advice}")
     return Verdict("right", f"${cost:.3f}, and the model still sees all that the task needs.")

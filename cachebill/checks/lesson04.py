@@ -43,7 +43,7 @@ EXERCISES = {
             "input": -(_HEAVY["cost"] - _HEAVY["output_cost"]) / 2,
             "output": -_HEAVY["output_cost"] / 5,
         },
-        why="A fifth of the largest bucket is more than all the others together.",
+        why="A small cut in the largest bucket beats a large cut in a small one.",
         hints={
             "reads": "Reads are most of the tokens, but how much of the bill are they?",
             "input": "Half sounds like more than a fifth, but half of how much?",

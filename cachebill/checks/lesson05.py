@@ -34,7 +34,7 @@ EXERCISES = {
         _repeated,
         cases=[(3_000, 10, _HAIKU), (3_000, 10, SONNET), (4_096, 10, _HAIKU)],
         why="The same prompt is cached on one model and not on the other.",
-        nudge="Under card.minimum, every request pays card.input.",
+        nudge="Under card.minimum, all pay card.input. Otherwise one pays card.write.",
         slips={
             "A prompt under card.minimum is never cached.": _cached,
             "A prompt of exactly the minimum is cached.": lambda *case: _repeated(

@@ -15,6 +15,8 @@ def _todo(with_todo: Callable[[Any, str], Any]) -> Verdict:
         sent = with_todo(deepcopy(messages), todo)
         if is_blank(sent):
             return BLANK
+        if not isinstance(sent, list):
+            return Verdict("wrong", f"Return the list of messages, not {type(sent).__name__}.")
         if sent[0] != messages[0]:
             return Verdict("wrong", "The system prompt changes, and all that follows it is lost.")
         if sent[: len(messages)] != messages:

@@ -9,6 +9,8 @@ from cachebill.simulation.workload import Block, Prompt
 
 CARD = price_of("claude-sonnet-4-5", on="2025-12-28")
 READ = CARD.read or 0
+_OPUS = price_of("claude-opus-5-5", on="2026-09-26")
+_OPUS_READ = _OPUS.read or 0
 
 
 def _service_bill(marks: Sequence[int]) -> float:
@@ -34,23 +36,26 @@ def _place(marks: Sequence[int]) -> Verdict:
 
 
 EXERCISES = {
-    "idle": Exercise(
-        80_000 * (CARD.write - READ) / 1e6,
-        why="That is the price of one coffee break.",
-        nudge="The prefix is written where it would have been read.",
+    "pings": Exercise(
+        (_OPUS.write - _OPUS_READ) / _OPUS_READ,
+        why="Cheaper reads make pings worth keeping up for longer.",
+        nudge="Divide what an expiry costs beyond a hit by what one ping costs.",
         slips={
-            "A hit is not free: subtract the read.": 80_000 * CARD.write / 1e6,
-            "The prefix is written again, at the write price.": 80_000 * (CARD.input - READ) / 1e6,
+            "The user's own request would have paid one read anyway.": _OPUS.write / _OPUS_READ,
+            "Those are Sonnet's prices.": (CARD.write - READ) / READ,
         },
     ),
     "writes": Exercise(
         lambda times, lifetime: 1 + sum(b - a >= lifetime for a, b in pairwise(times)),
-        cases=[([0, 4, 8, 12, 16], 5), ([0, 3, 20, 22, 90], 5), ([0, 3, 20, 22, 90], 60)],
+        cases=[([0, 4, 8, 12, 16], 5), ([0, 3, 20, 22, 90], 5), ([0, 3, 20, 80], 60)],
         why="Every use renews the prefix, so only the gaps matter.",
         nudge="Look at the gap before each request.",
         slips={
             "The very first request has to write too.": (
                 lambda times, lifetime: sum(b - a >= lifetime for a, b in pairwise(times))
+            ),
+            "After exactly `lifetime` minutes it has expired.": (
+                lambda times, lifetime: 1 + sum(b - a > lifetime for a, b in pairwise(times))
             ),
             "A hit starts the clock again: measure from the previous request, not the first.": (
                 lambda times, lifetime: 1 + sum(time - times[0] >= lifetime for time in times)

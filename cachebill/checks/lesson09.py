@@ -30,7 +30,7 @@ EXERCISES = {
     "rate": Exercise(
         lambda full_cost, full_rate, trimmed_cost: full_rate * trimmed_cost / full_cost,
         cases=[(3.0, 0.9, 2.4), (1.0, 0.5, 0.9)],
-        why="Below that rate, the cheaper run is the dearer way to finish a task.",
+        why="Below that rate, the cheaper run is the costlier way to finish a task.",
         nudge="A completed task costs the run's cost divided by its success rate.",
         slips={
             "The full run does not always succeed either.": (

@@ -65,7 +65,7 @@ EXERCISES = {
         },
         why="Rank fixes by dollars, and take the top one.",
         hints={
-            "lifetime": "It would bridge some pauses, but it makes every rewrite dearer.",
+            "lifetime": "It would bridge some pauses, but it makes every rewrite cost more.",
             "output": "Half of a small bucket is a small saving.",
         },
     ),

@@ -20,7 +20,7 @@ EXERCISES = {
     "pauses": Exercise(
         _AFTER_PAUSE,
         why="Each of those turns finds an empty cache, however tidy its prefix.",
-        nudge='Try run["time"].diff(), and compare it with pd.Timedelta(minutes=5).',
+        nudge='run["seconds"].diff() >= 300 marks them, and run.index[...] picks their numbers.',
         slips={
             "Those are one too low. Give the turn after each pause, from the run's index.": [
                 turn - 1 for turn in _AFTER_PAUSE
@@ -38,6 +38,9 @@ EXERCISES = {
         nudge="Compare each request with the one before it, earlier one first.",
         slips={
             "Give the position of the later request of each pair.": lambda all_: _broken(all_, 0),
+            "Request 0 has none before it; position -1 is the last one.": lambda all_: [
+                n for n, request in enumerate(all_) if first_difference(all_[n - 1], request)
+            ],
             "Compare each request with the one before it, and not with the first.": lambda all_: [
                 n for n, request in enumerate(all_) if first_difference(all_[0], request)
             ],

@@ -41,11 +41,16 @@ _WINDOW = np.minimum(_THIRTY, 30_000).sum() * CARD.input / 1e6
 EXERCISES = {
     "append": _claim(
         "b",
-        {"a": "Turn 1 is too small to explain the gap. Check the large numbers."}
+        {"a": "That is how the task is defined."}
         | {"c": "That step is wrong too, but an earlier one is wrong first."},
         _appending(_TASK),
         "The reads were undercounted, and the new tokens were not priced as writes.",
-        {"There is a second slip: new tokens are written.": _appending(_TASK, CARD.input)},
+        {
+            "Step c is wrong too: new tokens are written.": _appending(_TASK, CARD.input),
+            "Nearly. Turn 1 is only 8k written, so work it out too.": (
+                _appending(_TASK) + 3_500 * CARD.input / 1e6
+            ),
+        },
     ),
     "window": _claim(
         "b",
@@ -59,7 +64,7 @@ EXERCISES = {
         {"b": "That step is wrong too, but an earlier one is wrong first."}
         | {"c": "The division is right; its inputs are not."},
         _WINDOW / _appending(_THIRTY),
-        "The window is dearer, by three times and not by 48.",
+        "The window does cost more, but nowhere near 48 times.",
         {
             "The early prompts are under 30,000 tokens.": 30
             * 0.03

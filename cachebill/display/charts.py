@@ -17,7 +17,7 @@ Names = tuple[str, ...]
 WIDTH = 640
 # From the colour-blind-safe schemes of Okabe and Ito (buckets) and Paul Tol (all else).
 COLOURS = {"read": "#0072B2", "write": "#E69F00", "uncached": "#8C8C8C", "output": "#CC79A7"}
-_OTHERS = ("#332288", "#44AA99", "#882255", "#DDCC77", "#117733", "#88CCEE", "#000000", "#999933")
+_OTHERS = ("#332288", "#44AA99", "#882255", "#999933", "#000000", "#88CCEE", "#117733", "#DDCC77")
 _DASHES = ([1, 0], [8, 4], [2, 3], [12, 3, 2, 3])
 _ROWS = alt.NamedData("rows")
 
@@ -211,8 +211,9 @@ def _strip(title: str) -> Any:
     shapes = alt.Scale(
         domain=["breakpoint", "first changed block"], range=["diamond", "triangle-right"]
     )
+    aside = alt.ExprRef("datum.mark == 'breakpoint' ? 0 : 14")  # both can fall on one edge
     marks = alt.Chart(alt.NamedData("marks")).mark_point(
-        size=130, fill=INK, stroke="white", opacity=1
+        size=130, fill=INK, stroke="white", opacity=1, xOffset=aside
     )
     key = alt.Legend(symbolStrokeWidth=0, symbolSize=150)
     marks = marks.encode(x, y, alt.Shape("mark:N", scale=shapes, legend=key), tooltip="mark:N")

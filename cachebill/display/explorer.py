@@ -11,6 +11,7 @@ from cachebill.display import charts
 from cachebill.display.figure import Figure
 from cachebill.display.panel import Panel, choice, slider, switch
 from cachebill.display.scenarios import EVENTS, RECORDED, SIMULATED, scenario, with_event
+from cachebill.formula import charges_for_writes
 from cachebill.price import RATES, Price
 from cachebill.prices import price_of, snapshots
 from cachebill.recordings import recording
@@ -52,7 +53,7 @@ def explorer(run: str = "long", model: str = "claude-sonnet-5") -> Panel:
         run: str, model: str, event: str | None, turn: int, minimum: bool, long: bool, **rates: Any
     ) -> tuple[Figure, dict[str, str]]:
         card = cards[model]
-        charges_writes = card.write > card.input
+        charges_writes = charges_for_writes(card)
         long = long and card.write_long is not None
         controls["write"].disabled = long or not charges_writes
         controls["write_long"].disabled = not long

@@ -33,9 +33,19 @@ export default {
       );
     }
 
+    function serveKeyboard() {
+      const panel = el.closest(".widget-vbox");
+      if (!panel) return;
+      // JupyterLab would take a picker's arrow keys, and ipywidgets gives a slider no name.
+      for (const picker of panel.querySelectorAll("select")) picker.dataset.lmSuppressShortcuts = "";
+      for (const handle of panel.querySelectorAll(".noUi-handle"))
+        handle.ariaLabel = handle.closest(".widget-slider").querySelector("label").textContent;
+    }
+
     const redraw = () => (queue = queue.then(draw).catch(console.error));
     model.on("change:state", redraw);
     redraw();
+    new ResizeObserver(serveKeyboard).observe(el); // called once the panel is on the page
     return () => view?.finalize();
   },
 };

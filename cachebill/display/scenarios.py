@@ -46,7 +46,10 @@ def scenario(name: str, model: str) -> Scenario:
 def _recorded(name: str) -> Scenario:
     run, parts = recorded_run(name), recording(name)["steps"][0]["parts"]
     # Any priced model will do: looking the local one up would only load the price library.
-    notes = {turn: f"recorded {run['event'][turn]}" for turn in find_breaks(run, model="claude-sonnet-5").index}
+    notes = {
+        turn: f"recorded {run['event'][turn]}"
+        for turn in find_breaks(run, model="claude-sonnet-5").index
+    }
     return Scenario(run, notes, parts[0]["tokens"], parts[1]["tokens"])
 
 

@@ -25,7 +25,7 @@ _COLUMNS = ("thread", "model", *_COUNTS, "estimated", "best_case", "token_hours"
 
 def simulate(
     requests: Iterable[Prompt | Mapping[str, Any]],
-    model: str = "claude-sonnet-5",
+    model: str | None = None,
     times: Iterable[Any] | None = None,
     prompt_tokens: Iterable[int | None] | None = None,
     *,
@@ -49,6 +49,7 @@ def simulate(
     if capacity is not None and not (isinstance(capacity, Real) and float(capacity) >= 0):
         raise ValueError(f"capacity is {capacity!r}; it must be a number of tokens, 0 or more.")
     requests = list(requests)
+    model = _named_model(requests) if model is None else model
     models = _models(requests, model)
     rules_by_model = {name: _rules(name, model, rule_overrides) for name in {model, *models}}
     sizes = _one_each(prompt_tokens, len(requests), "prompt_tokens")
@@ -108,6 +109,13 @@ def _buckets(outcome: Outcome, size: int, rules: CacheRules) -> dict[str, Any]:
         "read_from": outcome.read_from,
         "token_hours": outcome.token_hours,
     }
+
+
+def _named_model(requests: list[Any]) -> str:
+    """The first model that a body names and whose rules are known, or else Sonnet 5."""
+    names = (request.get("model") for request in requests if isinstance(request, Mapping))
+    known = (name for name in names if isinstance(name, str) and rules_of(name, missing_ok=True))
+    return next(known, "claude-sonnet-5")
 
 
 def _models(requests: list[Any], model: str) -> list[str]:
