@@ -27,6 +27,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments.jupyter_options = argv[cut + 1 :]
     try:
         return int(arguments.run(arguments))
+    except BrokenPipeError:  # as when piped to `head`
+        return 1
     except (OSError, ValueError) as error:
         print(f"cachebill: {error}", file=sys.stderr)
         return 1

@@ -103,7 +103,7 @@ def labels(run: pd.DataFrame, name: str) -> tuple[npt.NDArray[np.intp], list[Any
     """A column as codes into its distinct values. Code 0 is None."""
     if name not in run:
         return np.zeros(len(run), dtype=np.intp), [None]
-    codes, values = pd.factorize(run[name])
+    codes, values = pd.factorize(np.asarray(run[name]))
     return codes + 1, [None, *values]
 
 

@@ -41,7 +41,8 @@ def _grids(path: Path) -> Iterable[Iterable[list[str]]]:
         try:
             with CalamineWorkbook.from_path(path) as book:
                 sheets = [
-                    book.get_sheet_by_name(name, load_merged_cells=False).to_python(False) for name in book.sheet_names
+                    book.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
+                    for name in book.sheet_names
                 ]
         except CalamineError as error:
             raise ValueError(f"{path}: not a readable workbook ({error}).") from None

@@ -38,6 +38,12 @@ def test_a_strip_covers_each_prompt_and_marks_the_break():
     assert {"turn": 2, "start": 2000, "mark": "first changed block"} in data["marks"]
 
 
+def test_a_long_strip_shows_only_the_buckets():
+    task = cb.conversation(100)
+    rows = cb.charts.strip(task, cb.simulate(task)).datasets["rows"]
+    assert len(rows) == 2 * 100 - 1 and rows[-1]["end"] == task[-1].tokens
+
+
 def test_a_learners_own_altair_chart_draws_offline():
     assert cb.charts.WIDTH
     data, _ = alt.Chart(pd.DataFrame({"x": [1]})).mark_bar().encode(x="x")._repr_mimebundle_()

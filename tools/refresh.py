@@ -11,7 +11,7 @@ from cachebill.bundled import NOTEBOOKS
 
 
 def refresh(path: Path) -> str:
-    notebook = nbformat.read(path, as_version=4)
+    notebook = nbformat.read(path, as_version=4)  # type: ignore[no-untyped-call]
     NotebookClient(
         notebook,
         kernel_name="python3",
@@ -25,7 +25,8 @@ def refresh(path: Path) -> str:
             # A saved widget reopens as "model not found"; without it, the picture shows.
             output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)
     partial = path.with_suffix(".partial")
-    partial.write_bytes(nbformat.writes(notebook).encode() + b"\n")
+    text = nbformat.writes(notebook)  # type: ignore[no-untyped-call]
+    partial.write_bytes(f"{text}\n".encode())
     partial.replace(path)
     return path.name
 

@@ -1,3 +1,5 @@
+from functools import partial
+
 from cachebill.checks import Exercise, cheapest
 from cachebill.checks.lesson02 import SONNET
 from cachebill.price import Price
@@ -37,11 +39,9 @@ EXERCISES = {
         nudge="Under card.minimum, all pay card.input. Otherwise one pays card.write.",
         slips={
             "A prompt under card.minimum is never cached.": _cached,
-            "A prompt of exactly the minimum is cached.": lambda *case: _repeated(
-                *case, shortfall=1
-            ),
+            "A prompt of exactly the minimum is cached.": partial(_repeated, shortfall=1),
             "Under the minimum nothing is written, so there is no premium.": (
-                lambda *case: _repeated(*case, rate="write")
+                partial(_repeated, rate="write")
             ),
         },
     ),
@@ -54,7 +54,7 @@ EXERCISES = {
         why="More tokens and a smaller bill, because they cross the minimum.",
         hints={
             "haiku": "3,000 tokens are under Haiku's minimum, so none of them is ever read.",
-            "sonnet": "That beats plain Haiku. Now compare 3,000 of its reads with 4,200 of Haiku's.",
+            "sonnet": "That beats plain Haiku. Now compare its reads with 4,200 of Haiku's.",
         },
     ),
 }

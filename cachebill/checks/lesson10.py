@@ -28,12 +28,12 @@ EXERCISES = {
         },
     ),
     "team": Exercise(
-        "ring",
-        why="Who hears what matters more than how much they say.",
+        "notes",
+        why="A note is paid for as output, and then in every context that it enters.",
         nudge='Answer "share", "notes" or "ring".',
         slips={
             "That saves five first writes, but every note still goes to five listeners.": "share",
-            "That halves the traffic. Another change cuts it further.": "notes",
+            "Close. Fewer agents hear each note, but generating it costs the same.": "ring",
         },
     ),
 }

@@ -19,6 +19,7 @@ WIDTH = 640
 COLOURS = {"read": "#0072B2", "write": "#E69F00", "uncached": "#8C8C8C", "output": "#CC79A7"}
 _OTHERS = ("#332288", "#44AA99", "#882255", "#999933", "#000000", "#88CCEE", "#117733", "#DDCC77")
 _DASHES = ([1, 0], [8, 4], [2, 3], [12, 3, 2, 3])
+_MOST_BLOCKS = 2_000  # in a strip; with more, it shows only the buckets
 _ROWS = alt.NamedData("rows")
 
 
@@ -69,13 +70,15 @@ def strip(prompts: Sequence[Any], run: pd.DataFrame, title: str = "") -> Figure:
     pieces, marks = [], []
     sizes = run[BUCKETS[:3]].to_numpy(float, na_value=0)
     before: Sequence[Any] = ()
+    detailed = sum(len(prompt.blocks) for prompt in prompts) <= _MOST_BLOCKS
     for turn, prompt, buckets in zip(run.index, prompts, sizes, strict=True):
         edges = np.cumsum([0, *(block.tokens for block in prompt.blocks)])
         limits = np.cumsum([0, *buckets])
-        for block, start, end in zip(prompt.blocks, edges, edges[1:], strict=False):
+        spans = zip((block.name for block in prompt.blocks), edges, edges[1:], strict=False)
+        for name, start, end in spans if detailed else [("several", 0, edges[-1])]:
             for bucket, low, high in zip(BUCKETS, limits, limits[1:], strict=False):
                 if max(start, low) < min(end, high):
-                    pieces.append((turn, block.name, bucket, max(start, low), min(end, high)))
+                    pieces.append((turn, name, bucket, max(start, low), min(end, high)))
         marks += [(turn, edges[1:][mark], "breakpoint") for mark in prompt.marks]
         pairs = enumerate(zip(before, prompt.blocks, strict=False))
         if (changed := next((i for i, (old, new) in pairs if old != new), None)) is not None:

@@ -21,16 +21,15 @@ _LABELS = {"input": "uncached input", "write_long": "long write"}
 
 def explorer(run: str = "long", model: str = "claude-sonnet-5") -> Panel:
     """Open the explorer on one of the course's runs."""
-    cards: dict[Any, Price] = {
-        name: price_of(name, on=day) for name, day in snapshots()["date"].to_dict().items()
-    }
+    dates = snapshots()["date"]
+    cards = {name: price_of(name, on=dates[name]) for name in dates.index}
     titles = {name: f"{recording(name)['title']} (recorded)" for name in RECORDED}
     titles[SIMULATED] = "The 50-turn task (simulated)"
     for value, known in ((run, titles), (model, cards)):
         if value not in known:
             raise ValueError(f"The explorer has no {value!r}. Choose from: {', '.join(known)}.")
     controls = {
-        "run": choice("run", {title: name for name, title in titles.items()}, run),
+        "run": choice("run", titles.keys(), run),
         "model": choice("priced as", cards.keys(), model),
         "event": choice("insert an event", EVENTS),
         "turn": slider("from turn", 5, 2, 50),

@@ -153,7 +153,7 @@ def read(log: LogFile) -> Iterator[Request]:
 
 def _is_tool_result(line: bytes) -> bool:
     """Most of a log's bytes. A line that is cut short, or ends in some usage, is still parsed."""
-    return _TOOL_RESULT.match(line) is not None and line.rfind(b'_tokens"', -1000) < 0
+    return _TOOL_RESULT.match(line) is not None and line.rfind(b'output_tokens"', -1000) < 0
 
 
 def _request(response: Response, log: LogFile) -> Request | None:

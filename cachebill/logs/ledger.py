@@ -3,14 +3,13 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterable
-from datetime import UTC, datetime, tzinfo
+from datetime import datetime, tzinfo
 from sys import intern
 from typing import Any
 
 from cachebill.logs.log_file import LogFile
 from cachebill.logs.request import Request
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LATEST = 7_258_118_400.0  # the year 2200; a larger number is in milliseconds
 
 
@@ -97,8 +96,7 @@ def _seconds(time: Any, zone: tzinfo | None) -> float | None:
         if type(time) is str:
             time = datetime.fromisoformat(time)
         if isinstance(time, datetime):
-            aware = time if time.tzinfo else time.replace(tzinfo=zone).astimezone(UTC)
-            seconds = (aware - _EPOCH).total_seconds()
+            seconds = (time if time.tzinfo else time.replace(tzinfo=zone)).timestamp()
         elif time is None:
             return None
         else:

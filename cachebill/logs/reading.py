@@ -1,6 +1,8 @@
 """Read files and folders of logs, in any mix of formats, into one run."""
 
-from collections.abc import Callable, Iterable
+import gc
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -38,6 +40,19 @@ def sample_logs() -> Path:
     return DATA / "sample-logs" / "projects"
 
 
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """Parsed JSON has no cycles, and looking for them makes a large document superlinear."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_no_collection()
 def read_logs(
     path: Place | Iterable[Place] | None = None,
     reader: Reader | None = None,
