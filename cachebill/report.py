@@ -8,6 +8,7 @@ import sys
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from cachebill.escaping import as_html, printable
 from cachebill.logs.omissions import NOT_A_LOG, left_out
 
 # pandas is imported where it is used, so that `cachebill --help` starts at once.
@@ -53,11 +54,8 @@ class Summary:
         return "\n\n".join([self._headline(), *tables, "\n".join(self.notes)])
 
     def _repr_html_(self) -> str:
-        from html import escape
-
         def tag(name: str, text: str) -> str:
-            # Alone in a span, a dollar sign cannot start a formula.
-            return f"<{name}>{escape(text).replace('$', '<span>$</span>')}</{name}>"
+            return f"<{name}>{as_html(text)}</{name}>"
 
         parts = [f"<p>{tag('strong', self._headline())}</p>"]
         for title, (header, *rows) in self._sections():
@@ -127,7 +125,7 @@ def summary(billed: "pd.DataFrame", timezone: "Zone" = None, **pricing: Any) -> 
         table = rows.groupby(list(keys), dropna=False).sum(min_count=1)
         return table[["requests", *_TOKENS, "cost", "unpriced"]]
 
-    def dearest_first(table: pd.DataFrame, column: str = "cost") -> pd.DataFrame:
+    def largest_first(table: pd.DataFrame, column: str = "cost") -> pd.DataFrame:
         return table.sort_values(column, ascending=False, kind="stable")
 
     def total_of(name: str) -> Any:
@@ -153,9 +151,9 @@ def summary(billed: "pd.DataFrame", timezone: "Zone" = None, **pricing: Any) -> 
         total=total,
         buckets=buckets,
         by_day=by(days_of(billed, timezone)),
-        by_model=dearest_first(by(billed["model"], billed["price_row"]).reset_index("price_row")),
-        by_conversation=dearest_first(by(billed["thread"].rename("conversation"))),
-        breaks=dearest_first(causes[["breaks", "lost", "extra_cost"]], "extra_cost"),
+        by_model=largest_first(by(billed["model"], billed["price_row"]).reset_index("price_row")),
+        by_conversation=largest_first(by(billed["thread"].rename("conversation"))),
+        breaks=largest_first(causes[["breaks", "lost", "extra_cost"]], "extra_cost"),
         unpriced=reasons.rename_axis(["model", "reason"]).reset_index("reason", name="requests"),
         left_out=omitted,
         notes=_notes(billed),
@@ -195,12 +193,7 @@ def _cell(column: Any, value: Any) -> str:
         return f"${value:,.4f}" if 0 < value < 0.1 else f"${value:,.2f}"
     if column == "day":
         return f"{value:%Y-%m-%d}"
-    return f"{value:,}" if isinstance(value, int) else _printable(str(value))
-
-
-def _printable(text: str) -> str:
-    """Names come from logs, and a control character in one could rewrite the terminal."""
-    return "".join(mark if mark.isprintable() else ascii(mark)[1:-1] for mark in text)
+    return f"{value:,}" if isinstance(value, int) else printable(str(value))
 
 
 def _aligned(rows: list[list[str]]) -> str:
@@ -238,7 +231,7 @@ def main(arguments: argparse.Namespace) -> int:
         )
         report = summary(run, arguments.timezone, prices=prices)
     except (OSError, ValueError) as error:
-        print("cachebill:", "\n".join(map(_printable, str(error).split("\n"))), file=sys.stderr)
+        print("cachebill:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
         return 1
     print(json.dumps(report.to_dict(), indent=2, allow_nan=False) if arguments.json else report)
     if report.total["cost"] is None:

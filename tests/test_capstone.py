@@ -157,6 +157,11 @@ def test_the_check_points_at_the_next_leak(left, hint):
     assert hint in cb.check("12-budget", agent(FIXES[: FIXES.index(left)])).message
 
 
+def test_few_tools_in_a_changing_order_are_still_noticed():
+    for fixes in (["idle tools"], FIXES[1:]):
+        assert "in tools" in cb.check("12-budget", agent(fixes)).message
+
+
 def test_a_marked_status_that_is_not_kept_is_explained():
     assert "step.clock" in cb.check("12-budget", agent(automatic=True)).message
 

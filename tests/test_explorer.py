@@ -60,7 +60,7 @@ def test_real_breaks_are_labelled_and_only_inferred_turns_are_dashed(dollars, ex
     turns = explorer.figure.datasets["turns"]
     (broke,) = cb.find_breaks(cb.recorded_run("memory-rebuilt")).index
     notes = {turn["x"]: turn["note"] for turn in turns if turn["note"]}
-    assert notes == {3: "inserted idle gap", broke: "recorded system rebuild"}
+    assert notes == {3: "inserted idle gap", broke: "system rebuild"}
     assert [turn["x"] for turn in turns if turn["inferred"]] == [3]
 
 
@@ -69,7 +69,7 @@ def test_the_things_to_try(dollars):
     assert dollars(run="output-heavy", output=0) < dollars(run="output-heavy", read=0) / 5
     haiku = {"run": "short", "model": "claude-haiku-4-5"}
     assert dollars(**haiku, minimum=False) < dollars(run="short") < dollars(**haiku)
-    events = ["compaction", None, "rebuild", "idle gap", "timestamp"]
+    events = ["compaction", "", "rebuild", "idle gap", "timestamp"]
     bills = [dollars(run="50-turn task", event=event, turn=25) for event in events]
     assert bills == sorted(bills) and bills[-1] > 4 * bills[-2]
 

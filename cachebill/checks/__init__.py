@@ -3,12 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
-from html import escape
 from importlib import import_module
 from math import isclose
 from numbers import Real
 from reprlib import Repr
 from typing import Any, Literal
+
+from cachebill.escaping import as_html
 
 _short = Repr()
 _short.maxlevel, _short.maxother, _short.maxdict = 2, 110, 5
@@ -33,10 +34,8 @@ class Verdict:
 
     def _repr_html_(self) -> str:
         label, colour = _LOOKS[self.state]
-        # A pair of dollar signs would be taken for mathematics, but not across elements.
-        text = escape(self.message).replace("$", "<span>$</span>")
         style = f"border-left: 5px solid {colour}; padding: 4px 10px"
-        return f'<div style="{style}"><b>{label}</b> {text}</div>'
+        return f'<div style="{style}"><b>{label}</b> {as_html(self.message)}</div>'
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import pairwise
 from random import Random
 from typing import Any
 
@@ -12,9 +13,11 @@ import pandas as pd
 
 from cachebill.billing import bill
 from cachebill.checks import BLANK, Verdict, is_blank
+from cachebill.runs import counts, prompts
 from cachebill.simulation.bodies import prompt_of
 from cachebill.simulation.difference import first_difference
 from cachebill.simulation.engine import simulate
+from cachebill.simulation.parts import LEVELS
 
 Body = dict[str, Any]
 MODEL, BUDGET = "claude-sonnet-5", 0.11
@@ -32,6 +35,7 @@ _SERVERS = {
     "crm": ["find", "create", "update", "merge", "tag", "note", "assign", "archive"],
     "wiki": ["find", "read", "create", "update", "move", "label", "comment", "watch"],
 }
+_ORDER = ("model", "cache key", *LEVELS)
 _PAUSES = {7: 12, 13: 25, 18: 9, 22: 15}  # minutes that the user is away before these turns
 
 
@@ -129,22 +133,27 @@ def _unusable(body: Body) -> str | None:
 
 def _next_leak(billed: pd.DataFrame, requests: list[Body]) -> str:
     """Where to look, earliest cause first."""
-    last, previous = requests[-1], requests[-2]
-    history_is_read = billed["read"].iloc[-1] > 0.95 * prompt_of(previous, MODEL).tokens
-    if not history_is_read and (found := first_difference(previous, last)):
-        if found.level == "messages" and (found.message or 0) >= len(previous["messages"]) - 1:
+    last, pairs = requests[-1], list(pairwise(requests))
+    earlier = prompts(billed)[:-1]
+    read_its_history = counts(billed, "read")[1:] > 0.95 * earlier
+    missed = [pair for pair, read in zip(pairs, read_its_history, strict=True) if not read]
+    changes = [(found, old) for old, new in missed if (found := first_difference(old, new))]
+    # Text after the last breakpoint may change freely, and then only the pauses miss.
+    if len(missed) > len(_PAUSES):
+        if not changes:
+            return "The history is not read. Is there a breakpoint at its end?"
+        found, old = min(reversed(changes), key=lambda change: _ORDER.index(change[0].level))
+        if found.message == len(old["messages"]) - 1:
             return (
                 "Text at the end of one request is gone from the next, so the stored prefix is "
                 "never found. Keep it in the history, from step.clock and step.progress."
             )
         return f"The prefix still changes in {found.level}: see first_difference."
-    if not history_is_read:
-        return "The history is not read. Is there a breakpoint at its end?"
     if any(not tool["name"].startswith("repo_") for tool in last["tools"]):
         return "The prefix is stable now. Does the task need every tool?"
     if "PASSED" in json.dumps(last):
         return "The prefix is stable now. Does the model need every line of every result?"
-    if (billed["read"].iloc[1:] == 0).any():
+    if missed:
         return "A few turns still read nothing. What came before them?"
     return "The checklist shows what is left."
 

@@ -56,7 +56,7 @@ EXERCISES = {
         "b",
         {"a": "Add up the first ten prompts: it holds.", "c": "That follows from the step above."},
         np.minimum(_TASK, 43_000).sum() * CARD.input / 1e6,
-        "A window can never cost more than sending everything uncached.",
+        "With no cache, a window cannot cost more than sending everything.",
         {"The first ten turns are missing.": 40 * 43_000 * CARD.input / 1e6},
     ),
     "ratio": _claim(

@@ -18,7 +18,7 @@ WIDTH = 640
 # From the colour-blind-safe schemes of Okabe and Ito (buckets) and Paul Tol (all else).
 COLOURS = {"read": "#0072B2", "write": "#E69F00", "uncached": "#8C8C8C", "output": "#CC79A7"}
 _OTHERS = ("#332288", "#44AA99", "#882255", "#999933", "#000000", "#88CCEE", "#117733", "#DDCC77")
-_DASHES = ([1, 0], [8, 4], [2, 3], [12, 3, 2, 3])
+_DASHES = ([1, 0], [8, 4], [2, 3], [12, 3, 2, 3], [4, 4])
 _MOST_BLOCKS = 2_000  # in a strip; with more, it shows only the buckets
 _ROWS = alt.NamedData("rows")
 
@@ -41,10 +41,10 @@ def columns(table: Table, unit: str, title: str = "") -> Figure:
     return Figure(_columns(series, table.index.name or "", unit, title), rows=rows)
 
 
-def lines(table: Table, unit: str, title: str = "", log_x: bool = False) -> Figure:
+def lines(table: Table, unit: str, title: str = "") -> Figure:
     """One line a column, over a numeric index."""
     rows, series = _long(table, unit)
-    return Figure(_lines(series, table.index.name or "", unit, title, log_x), rows=rows)
+    return Figure(_lines(series, table.index.name or "", unit, title), rows=rows)
 
 
 def points(table: pd.DataFrame, x: str, y: str, by: str, title: str = "") -> Figure:
@@ -161,8 +161,8 @@ def _columns(series: Names, x: str, unit: str, title: str) -> Any:
 
 
 @layout
-def _lines(series: Names, x: str, unit: str, title: str, log_x: bool) -> Any:
-    across = _value(alt.X, x, "x", scale=alt.Scale(type="log" if log_x else "linear", nice=False))
+def _lines(series: Names, x: str, unit: str, title: str) -> Any:
+    across = _value(alt.X, x, "x", scale=alt.Scale(nice=False))
     base = alt.Chart(_ROWS).encode(across, _value(alt.Y, unit))
     dashes = alt.Scale(domain=series, range=[d for _, d in zip(series, cycle(_DASHES))])
     line = base.mark_line(strokeWidth=3).encode(
@@ -189,9 +189,12 @@ def _turns(title: str) -> Any:
     stack = alt.Chart(_ROWS).mark_bar()
     stack = stack.encode(x, y, _colour(tuple(BUCKETS)), order="order:Q", tooltip=tips)
     outline = each.mark_bar(filled=False, stroke=INK, strokeWidth=1, strokeDash=[3, 3])
-    note = each.mark_text(dy=-8, fontWeight="bold").transform_filter("datum.note")
+    # Labels stand above the plot, where no bar can cover them; an inserted one a line higher.
+    noted = each.transform_filter("datum.note")
+    lift = alt.ExprRef("indexof(datum.note, 'inserted') == 0 ? -22 : -7")
     top = stack + outline.transform_filter("datum.inferred").encode(x, y)
-    top += note.encode(x, y, text="note:N")
+    top += noted.mark_rule(color=INK).encode(x, y, y2=alt.value(0))
+    top += noted.mark_text(dy=lift, fontWeight="bold").encode(x, y=alt.value(0), text="note:N")
     so_far = alt.Tooltip("so_far:Q", title="dollars so far", format=_number("dollars"))
     total = each.mark_line(color=INK, point=alt.OverlayMarkDef(color=INK)).encode(
         _steps("turn"), _value(alt.Y, "dollars so far", "so_far"), tooltip=[tips[0], so_far]

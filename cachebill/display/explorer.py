@@ -49,7 +49,7 @@ def explorer(run: str = "long", model: str = "claude-sonnet-5") -> Panel:
             controls[rate].value = listed
 
     def view(
-        run: str, model: str, event: str | None, turn: int, minimum: bool, long: bool, **rates: Any
+        run: str, model: str, event: str, turn: int, minimum: bool, long: bool, **rates: Any
     ) -> tuple[Figure, dict[str, str]]:
         card = cards[model]
         charges_writes = charges_for_writes(card)
@@ -57,7 +57,7 @@ def explorer(run: str = "long", model: str = "claude-sonnet-5") -> Panel:
         controls["write"].disabled = long or not charges_writes
         controls["write_long"].disabled = not long
         controls["long"].disabled = card.write_long is None
-        controls["turn"].disabled = event is None
+        controls["turn"].disabled = not event
         if not charges_writes:
             rates["write"] = rates["input"]
         tokens, notes = _tokens(run, card, event, turn, minimum, long)
@@ -69,7 +69,7 @@ def explorer(run: str = "long", model: str = "claude-sonnet-5") -> Panel:
 
 @lru_cache(maxsize=64)
 def _tokens(
-    run: str, card: Price, event: str | None, turn: int, minimum: bool, long: bool
+    run: str, card: Price, event: str, turn: int, minimum: bool, long: bool
 ) -> tuple[pd.DataFrame, dict[int, str]]:
     """The buckets, settled at list prices so that a price slider moves no tokens."""
     changed = with_event(scenario(run, card.model), event, turn, card.model, long)

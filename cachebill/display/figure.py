@@ -58,7 +58,9 @@ def layout(build: Callable[..., Any]) -> Callable[..., Spec]:
     def cached(*arguments: Any) -> Spec:
         schema = "https://vega.github.io/schema/vega-lite/v5.json"
         spec: Spec = build(*arguments).to_dict(validate=False)
-        return spec | {"$schema": schema, "config": _LOOK}
+        # Vega's menu would offer to send the chart, with a learner's figures, to an online editor.
+        no_menu = {"embedOptions": {"actions": False}}
+        return spec | {"$schema": schema, "config": _LOOK, "usermeta": no_menu}
 
     return cached
 

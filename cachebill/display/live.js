@@ -19,7 +19,7 @@ export default {
         await view.resize().runAsync();
       } else {
         view?.finalize();
-        const options = { actions: false, renderer: "svg", mode: "vega-lite" };
+        const options = { renderer: "svg", mode: "vega-lite" };
         ({ view } = await vegaEmbed(chart, { ...state.layout, datasets }, options));
         drawnLayout = layout;
       }

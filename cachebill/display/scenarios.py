@@ -16,7 +16,7 @@ from cachebill.simulation.workload import conversation
 RECORDED = ("short", "long", "output-heavy", "memory-frozen", "memory-rebuilt", "compaction")
 SIMULATED = "50-turn task"
 EVENTS = {
-    "none": None,
+    "none": "",
     "timestamp in the system prompt": "timestamp",
     "system rebuild": "rebuild",
     "idle gap of 45 minutes": "idle gap",
@@ -46,14 +46,11 @@ def scenario(name: str, model: str) -> Scenario:
 def _recorded(name: str) -> Scenario:
     run, parts = recorded_run(name), recording(name)["steps"][0]["parts"]
     # Any priced model will do: looking the local one up would only load the price library.
-    notes = {
-        turn: f"recorded {run['event'][turn]}"
-        for turn in find_breaks(run, model="claude-sonnet-5").index
-    }
+    notes = {turn: run["event"][turn] for turn in find_breaks(run, model="claude-sonnet-5").index}
     return Scenario(run, notes, parts[0]["tokens"], parts[1]["tokens"])
 
 
-def with_event(base: Scenario, event: str | None, turn: int, model: str, long: bool) -> Scenario:
+def with_event(base: Scenario, event: str, turn: int, model: str, long: bool) -> Scenario:
     """An event caps what a request can read at the part of the prefix that survives it."""
     prompt, read, output = prompts(base.run), *(counts(base.run, n) for n in ("read", "output"))
     rules, at, notes = rules_of(model), turn - 1, dict(base.notes)

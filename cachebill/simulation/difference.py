@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any
 
+from cachebill.escaping import printable
 from cachebill.model_names import spelling
 from cachebill.simulation.bodies import SETTINGS, rules_for, settings_of
 from cachebill.simulation.cache import shared_length
@@ -51,20 +52,20 @@ class Difference:
         return f"{self.headline} Before: {self.before[near]!r} After: {self.after[near]!r}"
 
     def __str__(self) -> str:
-        caret = " " * (10 + len(_visible(self.before[: self.shared]))) + "^"
-        lines = [f"  before: {_visible(self.before)}", f"  after:  {_visible(self.after)}"]
+        caret = " " * (10 + len(printable(self.before[: self.shared]))) + "^"
+        lines = [f"  before: {printable(self.before)}", f"  after:  {printable(self.after)}"]
         return "\n".join([self.headline, *lines, caret])
 
     def _repr_html_(self) -> str:
         # No typesetter looks inside <pre>, and a translucent tint suits light and dark themes.
         lines = [
-            f"{label}{escape(_visible(text[: self.shared]))}"
+            f"{label}{escape(printable(text[: self.shared]))}"
             '<span style="background:rgba(230,159,0,.35);border-left:2px solid #d55e00">'
-            f"{escape(_visible(text[self.shared :]))}</span>"
+            f"{escape(printable(text[self.shared :]))}</span>"
             for label, text in (("before: ", self.before), ("after:  ", self.after))
         ]
         return (
-            '<pre class="tex2jax_ignore mathjax_ignore" style="white-space:pre-wrap">'
+            '<pre class="tex2jax_ignore mathjax_ignore" style="white-space:pre-wrap;word-break:normal">'
             f"<b>{escape(self.headline)}</b>\n{lines[0]}\n{lines[1]}</pre>"
         )
 
@@ -185,8 +186,3 @@ def _around(was: str, now: str) -> tuple[str, str, int]:
     lead = "…" if start else ""
     before, after = (lead + t[start:end] + ("…" if len(t) > end else "") for t in (was, now))
     return before, after, len(lead) + at - start
-
-
-def _visible(text: str) -> str:
-    """Line ends and control characters as escapes, since they are often the whole difference."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
