@@ -39,7 +39,8 @@ def bill(
         raise ValueError(f"Row {run.index[excess][0]}: write_long exceeds write.")
     prompt = prompts(run)
     longest_before = _longest_before(run, prompt) if model or price else prompt
-    never_reads = _never_reads(run, tokens["read"])
+    unreported = np.isnan(tokens["write"])
+    never_reads = _never_reads(run, tokens["read"]) if unreported.any() else unreported
     inferred = _optional(run, "inferred") > 0
     token_hours = _optional(run, "token_hours")
     costs = {name: np.full(len(run), np.nan) for name in (*COSTS, "fees", "cost", "no_cache_cost")}
@@ -68,8 +69,8 @@ def bill(
         dollars = charge(**known, rates=rates, token_hours=token_hours[rows])
         plain = charge(prompt[rows], 0, 0, 0, known["output"], known["searches"], rates)
         for bucket in BUCKETS:
-            unreported = np.isnan(tokens[bucket][rows])
-            costs[f"{bucket}_cost"][rows] = np.where(unreported, np.nan, getattr(dollars, bucket))
+            unknown = np.isnan(tokens[bucket][rows])
+            costs[f"{bucket}_cost"][rows] = np.where(unknown, np.nan, getattr(dollars, bucket))
         costs["fees"][rows], costs["cost"][rows] = dollars.fees, dollars.total
         costs["no_cache_cost"][rows] = plain.total
         price_row[rows] = f"{card.model} ({card.row})"

@@ -42,7 +42,7 @@ def usual_places() -> list[tuple[Path, str]]:
 def files_under(paths: Iterable[Path], omissions: list[Omission]) -> set[tuple[int, str]]:
     """The size and path of each file."""
     files: set[tuple[int, str]] = set()
-    folders: set[str] = set()
+    folders: set[tuple[int, int | str]] = set()
     waiting = sorted(map(str, paths), reverse=True)
     while waiting:
         path = waiting.pop()
@@ -52,7 +52,8 @@ def files_under(paths: Iterable[Path], omissions: list[Omission]) -> set[tuple[i
                 files.add((status.st_size, path))
             elif not stat.S_ISDIR(status.st_mode):
                 omissions.append(Omission(path, None, "not a regular file"))
-            elif (real := os.path.realpath(path)) not in folders:  # links can go in a circle
+            # Links can go in a circle. Some network drives number every folder 0.
+            elif (real := (status.st_dev, status.st_ino or path)) not in folders:
                 folders.add(real)
                 waiting += [os.path.join(path, name) for name in sorted(os.listdir(path))]
         except OSError as error:

@@ -65,7 +65,8 @@ class Difference:
             for label, text in (("before: ", self.before), ("after:  ", self.after))
         ]
         return (
-            '<pre class="tex2jax_ignore mathjax_ignore" style="white-space:pre-wrap;word-break:normal">'
+            '<pre class="tex2jax_ignore mathjax_ignore"'
+            ' style="white-space:pre-wrap;word-break:normal">'
             f"<b>{escape(self.headline)}</b>\n{lines[0]}\n{lines[1]}</pre>"
         )
 
