@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from cachebill.billing import bill, totals
-from cachebill.breaks import find_breaks
+from cachebill.breaks import History, find_breaks
 from cachebill.prices import price_of
-from cachebill.runs import counts, previous_rows, prompts
+from cachebill.runs import counts, prompts
 from cachebill.simulation.bodies import rules_for
 from cachebill.simulation.difference import first_difference
 from cachebill.simulation.parts import parts_of
@@ -166,7 +166,7 @@ def _mapping(billed: pd.DataFrame) -> Finding:
 def _stability(
     run: pd.DataFrame, requests: Bodies | None, pricing: dict[str, Any]
 ) -> Iterator[Finding]:
-    item, previous = "prefix stability", previous_rows(run)
+    item, previous = "prefix stability", History(run).previous
     breaks = find_breaks(run, **pricing)
     if breaks.empty:
         judged = (previous >= 0) & ~np.isnan(counts(run, "read"))

@@ -97,3 +97,18 @@ def test_no_finding_on_a_real_log_exceeds_its_bill(shared):
             table = cb.checklist(run)
             assert set(table.index) >= ITEMS
             assert table["dollars"].dropna().between(0, cb.bill(run)["cost"].sum()).all(), path
+
+
+def test_a_fork_is_compared_with_the_request_that_it_follows():
+    first, other = ({"system": s, "messages": [{"role": "user", "content": "go"}]} for s in "ab")
+    run = cb.make_run(
+        request=["one", "two"],
+        thread=["main", "fork"],
+        follows=[None, "one"],
+        model=MODEL,
+        uncached=0,
+        write=9_000,
+        read=0,
+        output=1,
+    )
+    assert "system: edit" in cb.checklist(run, [first, other]).loc["prefix stability", "finding"]
