@@ -11,7 +11,7 @@ from cachebill.matching import Rows, match_prices
 from cachebill.price import Price
 from cachebill.prices import TableSource, When, as_table
 from cachebill.rates import rates_for
-from cachebill.runs import BUCKETS, Floats, counts, integers, labels, prompts
+from cachebill.runs import BUCKETS, Floats, anywhere, counts, integers, labels, prompts
 
 COSTS = [f"{bucket}_cost" for bucket in BUCKETS]
 
@@ -136,7 +136,7 @@ def _infer_writes(tokens: dict[str, Floats], rows: Rows, cacheable: Any) -> Rows
 
 def _never_reads(run: pd.DataFrame, read: Floats) -> Any:
     threads = labels(run, "thread")[0]
-    return ((np.bincount(threads) > 1) & (np.bincount(threads, weights=read > 0) == 0))[threads]
+    return (np.bincount(threads)[threads] > 1) & ~anywhere(read > 0, threads)
 
 
 def _optional(run: pd.DataFrame, name: str) -> Floats:

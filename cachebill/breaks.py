@@ -10,7 +10,17 @@ import pandas as pd
 from cachebill.billing import bill
 from cachebill.cache_rules import rules_of
 from cachebill.model_names import family
-from cachebill.runs import Floats, counts, integers, labels, previous_rows, prompts, times_of
+from cachebill.runs import (
+    Flags,
+    Floats,
+    anywhere,
+    counts,
+    integers,
+    labels,
+    previous_rows,
+    prompts,
+    times_of,
+)
 
 # Where several fit, the first is given.
 CAUSES = (
@@ -24,7 +34,6 @@ CAUSES = (
     "unknown",
 )
 _CHANGE = "chang|rebuil|rewind|timestamp|edit|reorder|window"  # in the name of a logged event
-Flags = npt.NDArray[np.bool_]
 
 
 def find_breaks(
@@ -105,10 +114,10 @@ class History:
     def left_cached(self) -> Floats:
         """Read plus write where the model's writes are known, and otherwise the whole prompt."""
         wrote = self.write > 0
-        reported = _anywhere(wrote & ~self.inferred, self.models)
+        reported = anywhere(wrote & ~self.inferred, self.models)
         # Where a rule found nothing to write, the request counts as it did before the rule.
         too_short = ~wrote & ((self.read == 0) | (self.prompt < self.rule("minimum")))
-        known = np.where(self.inferred, _anywhere(wrote, self.models) & ~too_short, reported)
+        known = np.where(self.inferred, anywhere(wrote, self.models) & ~too_short, reported)
         return np.where(known & ~np.isnan(self.write), self.read + self.write, self.prompt)
 
     def idle(self) -> Floats:
@@ -143,15 +152,9 @@ class History:
             np.abs(model - self.before(model)) > 0,
             logged("compact"),
             (np.fmin(self.prompt, earlier) < self.rule("minimum")) & (self.read == 0),
-            ~_anywhere(cached, self.threads) & ~automatic[self.models],
+            ~anywhere(cached, self.threads) & ~automatic[self.models],
             (self.idle() > self.lifetime()) | logged("idle"),
             logged(_CHANGE) | (self.prompt < earlier),  # a prompt that shrank was not appended to
             counts(self.run, "blocks") >= self.rule("lookback"),
         ]
         return np.select(evidence, list(range(len(evidence))), default=len(evidence))
-
-
-def _anywhere(flags: Flags, groups: npt.NDArray[np.intp]) -> Flags:
-    """Whether any row of each row's group has the flag."""
-    found: Flags = np.bincount(groups, weights=flags)[groups] > 0
-    return found

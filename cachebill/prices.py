@@ -102,9 +102,11 @@ def _list_price(model: str, provider: str | None, when: datetime) -> Price | Non
         # The maker under another name, or a reseller at the maker's rates: our row is the truer.
         same_rates = (resold.input, resold.output) == (makers.input, makers.output)
         return makers if same_rates or resold.provider == makers.provider else resold
-    for row in _named(course_table(), model):  # outside the row's dates, its name still helps
-        return resold or makers or _library(row.price.model, row.price.provider, when)
-    return resold or _library(model.rpartition("/")[2], None, when)
+    if found := resold or makers:
+        return found
+    if rows := _named(course_table(), model):  # outside the row's dates, its name still helps
+        return _library(rows[0].price.model, rows[0].price.provider, when)
+    return _library(model.rpartition("/")[2], None, when)
 
 
 def _library(model: str, provider: str | None, when: datetime) -> Price | None:

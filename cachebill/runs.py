@@ -11,6 +11,7 @@ from cachebill.responses import field_of
 from cachebill.usage import MOST_TOKENS, Usage, UsageError, read_usage
 
 Floats = npt.NDArray[np.float64]
+Flags = npt.NDArray[np.bool_]
 BUCKETS = ["read", "write", "uncached", "output"]
 _COUNTS = ("uncached", "write", "read", "output", "write_long", "reasoning", "searches")
 _LABELS = ("model", "service_tier", "speed", "geo")
@@ -105,6 +106,12 @@ def labels(run: pd.DataFrame, name: str) -> tuple[npt.NDArray[np.intp], list[Any
         return np.zeros(len(run), dtype=np.intp), [None]
     codes, values = pd.factorize(np.asarray(run[name]))
     return codes + 1, [None, *values]
+
+
+def anywhere(flags: Flags, groups: npt.NDArray[np.intp]) -> Flags:
+    """Whether any row of each row's group has the flag."""
+    found: Flags = np.bincount(groups, weights=flags)[groups] > 0
+    return found
 
 
 def previous_rows(run: pd.DataFrame) -> npt.NDArray[np.intp]:

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import openai
 
+from cachebill.recordings import FORMAT, VERSION
+
 from .agent import play
 from .prefix import PREFIX_RUNS
 from .runs import MAIN_RUNS
@@ -21,8 +23,8 @@ def record(name: str, server: Server, about: Json) -> Json:
     steps = play(RUNS[name], server)
     software = {"name": "llama-server", "version": server.llama_build} if server.llama_build else {}
     return {
-        "format": "cachebill-recording",
-        "version": 1,
+        "format": FORMAT,
+        "version": VERSION,
         "name": name,
         "title": RUNS[name].title,
         "description": RUNS[name].description,

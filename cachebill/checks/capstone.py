@@ -137,9 +137,9 @@ def _next_leak(billed: pd.DataFrame, requests: list[Body]) -> str:
     earlier = prompts(billed)[:-1]
     read_its_history = counts(billed, "read")[1:] > 0.95 * earlier
     missed = [pair for pair, read in zip(pairs, read_its_history, strict=True) if not read]
-    changes = [(found, old) for old, new in missed if (found := first_difference(old, new))]
     # Text after the last breakpoint may change freely, and then only the pauses miss.
     if len(missed) > len(_PAUSES):
+        changes = [(found, old) for old, new in missed if (found := first_difference(old, new))]
         if not changes:
             return "The history is not read. Is there a breakpoint at its end?"
         found, old = min(reversed(changes), key=lambda change: _ORDER.index(change[0].level))

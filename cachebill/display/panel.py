@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +46,6 @@ def switch(label: str, value: bool = False) -> Any:
     return widgets.Checkbox(value, description=label, indent=False, layout={"width": "auto"})
 
 
-@cache
 def _script() -> str:
     source = Path(__file__).with_name("live.js").read_text(encoding="utf-8")
     return vl_convert.javascript_bundle(source, VEGA_LITE)
