@@ -1,3 +1,3 @@
-from cachebill.cli import main
+from cachebill.commands.cli import main
 
 raise SystemExit(main())

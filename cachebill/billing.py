@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cachebill.cache_rules import rules_of
 from cachebill.formula import RATE_NAMES, UNKNOWN_RATE, charge, charges_for_writes
-from cachebill.matching import Rows, match_prices
-from cachebill.price import Price
-from cachebill.prices import TableSource, When, as_table
-from cachebill.rates import rates_for
+from cachebill.prices.lookup import TableSource, When, as_table
+from cachebill.prices.matching import Rows, match_prices
+from cachebill.prices.price import Price
+from cachebill.prices.rates import rates_for
+from cachebill.providers.cache_rules import rules_of
 from cachebill.runs import BUCKETS, Floats, anywhere, counts, integers, labels, prompts
 
 COSTS = [f"{bucket}_cost" for bucket in BUCKETS]

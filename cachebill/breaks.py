@@ -8,8 +8,8 @@ import numpy.typing as npt
 import pandas as pd
 
 from cachebill.billing import bill
-from cachebill.cache_rules import rules_of
-from cachebill.model_names import family
+from cachebill.providers.cache_rules import rules_of
+from cachebill.providers.model_names import family
 from cachebill.runs import (
     Flags,
     Floats,

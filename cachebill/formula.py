@@ -5,10 +5,10 @@ from math import isnan
 
 import numpy as np
 
-from cachebill.cache_rules import rules_of
-from cachebill.price import Price, UnpricedError
-from cachebill.prices import TableSource, price_of
-from cachebill.rates import Numbers, Rates, rates_for
+from cachebill.prices.lookup import TableSource, price_of
+from cachebill.prices.price import Price, UnpricedError
+from cachebill.prices.rates import Numbers, Rates, rates_for
+from cachebill.providers.cache_rules import rules_of
 from cachebill.usage import Usage
 
 MILLION = 1_000_000

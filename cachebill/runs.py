@@ -7,8 +7,9 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
-from cachebill.responses import field_of
-from cachebill.usage import MOST_TOKENS, Usage, UsageError, read_usage
+from cachebill.providers.reading import read_usage
+from cachebill.providers.responses import field_of
+from cachebill.usage import MOST_TOKENS, Usage, UsageError
 
 Floats = npt.NDArray[np.float64]
 Flags = npt.NDArray[np.bool_]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import openai
 
-from cachebill.recordings import FORMAT, VERSION
+from cachebill.datasets.recordings import FORMAT, VERSION
 
 from .agent import play
 from .prefix import PREFIX_RUNS

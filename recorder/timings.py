@@ -11,8 +11,8 @@ from pathlib import Path
 
 import openai
 
-from cachebill import timing
-from cachebill.bundled import DATA
+from cachebill.files.bundled import DATA
+from cachebill.timing import experiment as timing
 
 from .machine import VALUE_BYTES, allocation, kv_cache, others_cpu_seconds
 from .server import Json, RecorderError, Server

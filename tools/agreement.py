@@ -11,11 +11,11 @@ from typing import Any
 import pandas as pd
 
 from cachebill.breaks import find_breaks
-from cachebill.bundled import DATA
-from cachebill.cache_rules import rules_of
-from cachebill.recordings import recorded_run, recording
+from cachebill.cache import simulate
+from cachebill.datasets.recordings import recorded_run, recording
+from cachebill.files.bundled import DATA
+from cachebill.providers.cache_rules import rules_of
 from cachebill.runs import prompts
-from cachebill.simulation.engine import simulate
 
 APIS = ("messages", "chat", "responses")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
-from cachebill.bundled import NOTEBOOKS
+from cachebill.files.bundled import NOTEBOOKS
 
 
 def refresh(path: Path) -> str:

@@ -9,7 +9,7 @@ from numbers import Real
 from reprlib import Repr
 from typing import Any, Literal
 
-from cachebill.escaping import as_html
+from cachebill.display.escaping import as_html
 
 _short = Repr()
 _short.maxlevel, _short.maxother, _short.maxdict = 2, 110, 5

@@ -12,12 +12,12 @@ from typing import Any
 import pandas as pd
 
 from cachebill.billing import bill
+from cachebill.cache import simulate
 from cachebill.checks import BLANK, Verdict, is_blank
+from cachebill.prompts.bodies import prompt_of
+from cachebill.prompts.difference import first_difference
+from cachebill.prompts.parts import LEVELS
 from cachebill.runs import counts, prompts
-from cachebill.simulation.bodies import prompt_of
-from cachebill.simulation.difference import first_difference
-from cachebill.simulation.engine import simulate
-from cachebill.simulation.parts import LEVELS
 
 Body = dict[str, Any]
 MODEL, BUDGET = "claude-sonnet-5", 0.11

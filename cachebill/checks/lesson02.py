@@ -1,5 +1,5 @@
 from cachebill.checks import Exercise, cheapest
-from cachebill.prices import price_of
+from cachebill.prices.lookup import price_of
 
 SONNET = price_of("claude-sonnet-5", on="2026-09-26")
 _FABLE = price_of("claude-fable-5-1", on="2026-09-26")

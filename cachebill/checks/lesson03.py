@@ -1,7 +1,7 @@
 from typing import Any
 
 from cachebill.checks import Exercise
-from cachebill.usage import read_usage
+from cachebill.providers.reading import read_usage
 
 
 def _chat(prompt: int, **details: int) -> tuple[dict[str, Any]]:

@@ -1,8 +1,8 @@
 from cachebill.billing import bill
 from cachebill.checks import Exercise, cheapest
 from cachebill.checks.lesson02 import SONNET
-from cachebill.prices import price_of
-from cachebill.recordings import recorded_run
+from cachebill.datasets.recordings import recorded_run
+from cachebill.prices.lookup import price_of
 
 _RUN = recorded_run("memory-rebuilt")
 _READ, _PROMPT = _RUN["read"], _RUN["read"] + _RUN["uncached"]

@@ -2,8 +2,8 @@ from functools import partial
 
 from cachebill.checks import Exercise, cheapest
 from cachebill.checks.lesson02 import SONNET
-from cachebill.price import Price
-from cachebill.prices import price_of
+from cachebill.prices.lookup import price_of
+from cachebill.prices.price import Price
 
 _GLM = price_of("glm-4.7", on="2025-12-28")
 _HAIKU = price_of("claude-haiku-4-5", on="2026-09-26")

@@ -2,10 +2,10 @@ from collections.abc import Sequence
 from itertools import combinations, pairwise, product
 
 from cachebill.billing import bill
+from cachebill.cache import simulate
 from cachebill.checks import Exercise, Verdict
-from cachebill.prices import price_of
-from cachebill.simulation.engine import simulate
-from cachebill.simulation.workload import Block, Prompt
+from cachebill.prices.lookup import price_of
+from cachebill.prompts.workload import Block, Prompt
 
 CARD = price_of("claude-sonnet-4-5", on="2025-12-28")
 READ = CARD.read or 0

@@ -1,7 +1,7 @@
 from math import ceil
 
 from cachebill.checks import Exercise
-from cachebill.simulation.images import image_tokens
+from cachebill.prompts.images import image_tokens
 
 EXERCISES = {
     "picture": Exercise(

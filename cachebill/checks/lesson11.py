@@ -4,11 +4,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from cachebill.analysis.what_ifs import what_if
 from cachebill.billing import bill
 from cachebill.breaks import find_breaks
 from cachebill.checks import BLANK, Exercise, Verdict, cheapest, is_blank
 from cachebill.logs.reading import read_logs, sample_logs
-from cachebill.what_ifs import what_if
 
 _SAMPLE = bill(read_logs(sample_logs()))
 _BREAKS, _WHAT_IF = find_breaks(_SAMPLE), what_if(_SAMPLE)

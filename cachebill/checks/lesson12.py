@@ -2,7 +2,7 @@ from itertools import pairwise
 from typing import Any
 
 from cachebill.checks import Exercise, capstone
-from cachebill.simulation.difference import first_difference
+from cachebill.prompts.difference import first_difference
 
 _GAPS = [(b - a).total_seconds() for a, b in pairwise(capstone.turns()[1])]
 _AFTER_PAUSE = [turn for turn, gap in enumerate(_GAPS, 2) if gap >= 300]

@@ -7,14 +7,14 @@ from typing import Any
 import pandas as pd
 
 from cachebill.billing import bill, totals
+from cachebill.datasets.recordings import recording
 from cachebill.display import charts
 from cachebill.display.figure import Figure
 from cachebill.display.panel import Panel, choice, slider, switch
 from cachebill.display.scenarios import EVENTS, RECORDED, SIMULATED, scenario, with_event
 from cachebill.formula import charges_for_writes
-from cachebill.price import RATES, Price
-from cachebill.prices import price_of, snapshots
-from cachebill.recordings import recording
+from cachebill.prices.lookup import price_of, snapshots
+from cachebill.prices.price import RATES, Price
 
 _LABELS = {"input": "uncached input", "write_long": "long write"}
 

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from cachebill.breaks import find_breaks
-from cachebill.cache_rules import rules_of
-from cachebill.recordings import recorded_run, recording
+from cachebill.cache import simulate
+from cachebill.datasets.recordings import recorded_run, recording
+from cachebill.prompts.workload import conversation
+from cachebill.providers.cache_rules import rules_of
 from cachebill.runs import counts, make_run, prompts
-from cachebill.simulation.engine import simulate
-from cachebill.simulation.workload import conversation
 
 RECORDED = ("short", "long", "output-heavy", "memory-frozen", "memory-rebuilt", "compaction")
 SIMULATED = "50-turn task"

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from cachebill.dialects import DIALECTS
 from cachebill.logs.log_file import LogFile, Record
 from cachebill.logs.request import Request, from_usage
-from cachebill.responses import fields_of
-from cachebill.usage import Usage, UsageError, read_usage
+from cachebill.providers.dialects import DIALECTS
+from cachebill.providers.reading import read_usage
+from cachebill.providers.responses import fields_of
+from cachebill.usage import Usage, UsageError
 
 _WRAPPERS = ("result", "response", "body", "message")
 _INPUTS = {name for dialect in DIALECTS.values() for name in dialect.input.split()}

@@ -11,7 +11,8 @@ from msgspec import Struct
 
 from cachebill.logs.log_file import LogFile, Record
 from cachebill.logs.request import Count, Request, from_usage
-from cachebill.usage import UsageError, read_usage
+from cachebill.providers.reading import read_usage
+from cachebill.usage import UsageError
 
 _BOOKKEEPING = ("file-history-snapshot", "queue-operation", "permission-mode", "ai-title")
 _TEXT = ("text",)

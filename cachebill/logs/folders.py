@@ -6,8 +6,8 @@ import stat
 from collections.abc import Iterable
 from pathlib import Path
 
+from cachebill.files.spreadsheet import WORKBOOKS
 from cachebill.logs.omissions import NOT_A_LOG, Omission
-from cachebill.spreadsheet import WORKBOOKS
 
 TABLES = (".csv", ".tsv", *WORKBOOKS)
 _SUFFIXES = (".jsonl", ".json", ".ndjson", ".log", "", *TABLES)

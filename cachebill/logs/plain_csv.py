@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime, time
 from typing import Any
 
-from cachebill import spreadsheet
+from cachebill.files import spreadsheet
 from cachebill.logs.log_file import LogFile
 from cachebill.logs.request import Request, from_usage
 from cachebill.usage import Usage

@@ -9,7 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from cachebill.bundled import DATA
+from cachebill.analysis.periods import Zone, zone_of
+from cachebill.files.bundled import DATA
 from cachebill.logs import api_responses, claude_code, codex, gemini_cli, opencode, pi, plain_csv
 from cachebill.logs.folders import TABLES, files_under, usual_places, why_not
 from cachebill.logs.ledger import Ledger
@@ -17,7 +18,6 @@ from cachebill.logs.log_file import LogFile
 from cachebill.logs.omissions import Omission, Omissions
 from cachebill.logs.request import Request
 from cachebill.logs.table import as_run
-from cachebill.periods import Zone, zone_of
 
 Place = str | PathLike[str]
 Reader = Callable[[Path], Iterable[Any]]

@@ -10,7 +10,7 @@ import pandas as pd
 from msgspec.structs import astuple, replace
 
 from cachebill.logs.request import USAGE_FIELDS, Request
-from cachebill.model_names import family
+from cachebill.providers.model_names import family
 from cachebill.runs import integers, make_run
 
 _NUMBERS = ("uncached", "write", "read", "output", "write_long", "reasoning", "searches", "blocks")

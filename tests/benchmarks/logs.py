@@ -71,9 +71,8 @@ def beside_ccusage(arguments, scratch):
 
 def formats(_, scratch):
     sys.path.insert(0, str(Path(__file__).parents[1]))
-    from test_logs import MODEL, at, cached, chat, claude, codex, gemini, opencode, pi, save
-
     import cachebill as cb
+    from logs.test_logs import MODEL, at, cached, chat, claude, codex, gemini, opencode, pi, save
 
     header = "time,model,uncached,write,read,output\n"
     makers = {

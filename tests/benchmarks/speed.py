@@ -17,7 +17,7 @@ import nbformat
 from function_cases import cases, long_run, write_logs
 
 import cachebill as cb
-from cachebill.bundled import NOTEBOOKS
+from cachebill.files.bundled import NOTEBOOKS
 
 sys.path.append(str(Path(__file__).parents[1] / "browser"))
 from jupyterlab_driver import Lesson, charts_in, chromium, server

@@ -7,7 +7,8 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 from jupyterlab_driver import Lesson, charts_in, chromium, server
-from lessons import LESSONS, cells_of, work_through
+
+from builders.lessons import LESSONS, cells_of, work_through
 
 pytestmark = pytest.mark.browser
 SCREENSHOTS = Path(__file__).resolve().parents[2] / "screenshots"

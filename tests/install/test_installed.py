@@ -8,9 +8,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from lessons import LESSONS
 
 import cachebill as cb
+from builders.lessons import LESSONS
 
 pytestmark = pytest.mark.install
 ROOT = Path(__file__).resolve().parents[2]

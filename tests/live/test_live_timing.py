@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from cachebill.timing import recorded_timings, time_server, trial
+from cachebill.timing.experiment import recorded_timings, time_server, trial
 from recorder.machine import kv_cache
 from recorder.server import Server
 

@@ -1,0 +1,1 @@
+"""What a billed run shows: its summary, what-ifs, periods and checklist."""

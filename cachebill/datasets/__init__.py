@@ -1,0 +1,1 @@
+"""The course's data, opened as runs and tables."""

@@ -1,0 +1,1 @@
+"""Files and what is written in them: the course's own, spreadsheets, and times."""

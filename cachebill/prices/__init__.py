@@ -1,0 +1,1 @@
+"""Price cards and tables, and finding the rates that apply to a request."""

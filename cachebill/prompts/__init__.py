@@ -1,0 +1,1 @@
+"""Requests as the cache sees them: blocks, real request bodies, and where two differ."""

@@ -1,1 +1,0 @@
-"""Predict what a provider's cache does with a series of requests."""

@@ -1,0 +1,235 @@
+"""The timing experiment against a loopback mock, and the properties of the committed timings."""
+
+import json
+import socket
+import threading
+import traceback
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from itertools import count
+from os.path import commonprefix
+from types import SimpleNamespace
+
+import pandas as pd
+import pytest
+
+from cachebill.timing import experiment as timing
+from cachebill.timing import recorded_timings, time_server
+from recorder import machine, timings
+from recorder.server import RecorderError
+
+CONDITIONS = ["cold", "identical", "warm", "changed"]
+
+
+class Handler(BaseHTTPRequestHandler):
+    """Streams three tokens. A word is a token, and every earlier prompt stays cached."""
+
+    def answer(self, text, **headers):
+        self.server.seen.append((self.path, str(self.headers)))
+        self.send_response(self.server.status)
+        for name, value in {"Content-Type": "application/json", **headers}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+    def do_GET(self):
+        self.answer(json.dumps({"data": [{"id": name} for name in self.server.models]}))
+
+    def do_POST(self):
+        mock = self.server
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if mock.status != 200:
+            error = json.dumps({"error": f"Bad key: {self.headers['Authorization']}"})
+            return self.answer(error, Location="/elsewhere")
+        words = body["messages"][0]["content"].split()
+        earlier = [old["messages"][0]["content"].split() for old in mock.bodies]
+        cached = max((len(commonprefix([words, old])) for old in earlier), default=0)
+        mock.bodies.append(body)
+        usage = {"prompt_tokens": len(words), "completion_tokens": 3}
+        last = {"choices": [], "usage": usage}
+        if mock.reports:
+            usage["prompt_tokens_details"] = {"cached_tokens": cached}
+            last["timings"] = {"prompt_ms": 250}
+        deltas = [{"role": "assistant", "content": ""}, *mock.deltas]
+        chunks = [*({"choices": [{"delta": delta}]} for delta in deltas), last | mock.overrides]
+        self.answer("".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks), **mock.headers)
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def mock(monkeypatch):
+    monkeypatch.delenv(timing.KEY, raising=False)
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.bodies, server.seen, server.models = [], [], ["mock"]
+        server.status, server.reports, server.overrides, server.headers = 200, True, {}, {}
+        server.deltas = [{"content": letter} for letter in "abc"]
+        server.address = f"http://127.0.0.1:{server.server_port}/v1"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def once(address, **options):
+    return time_server(address, **{"lengths": [100], "repeats": 1, **options})
+
+
+def test_each_condition_reads_what_its_name_says(mock):
+    for _ in range(2):  # the second experiment must start cold too
+        table = time_server(mock.address, lengths=[200, 400], repeats=2)
+        assert list(table.condition) == CONDITIONS * 4
+        cold, identical, warm, changed = (table[table.condition == name] for name in CONDITIONS)
+        assert set(cold.cached) == set(identical.uncached) == {0}
+        assert set(warm.uncached) == {len(timing.NEW_QUESTION.split())}
+        assert set(changed.changed_at) == {0, 0.5}
+        assert (changed.cached / changed.input - changed.changed_at).abs().max() < 0.05
+    assert {(body["temperature"], body["stream"]) for body in mock.bodies} == {(0, True)}
+
+
+def test_the_seed_shuffles_the_trials():
+    first, again, other = (timing.plan(timing.LENGTHS, 5, seed) for seed in (0, 0, 1))
+    assert first == again != other
+    assert sorted(first) == sorted(other) != first
+    assert len({trial[:2] for trial in first}) == 20
+
+
+@pytest.mark.parametrize("field", ["content", "reasoning_content"])
+def test_speed_leaves_out_the_wait_for_the_first_token(mock, monkeypatch, field):
+    mock.deltas[0] = {field: "a"}
+    monkeypatch.setattr(timing, "perf_counter", iter([0, 10, 10.25, 10.5] * 5).__next__)
+    row = once(mock.address).iloc[0]
+    assert (row.first_token, row.tokens_a_second, row.prefill, row.answer) == (10, 4, 0.25, "abc")
+
+
+def test_an_empty_reply_has_no_times(mock):
+    mock.deltas = []
+    assert once(mock.address)[["first_token", "tokens_a_second"]].isna().all(axis=None)
+
+
+def test_what_the_server_does_not_report_is_missing(mock):
+    mock.reports = False
+    with pytest.warns(UserWarning, match="report cached tokens"):
+        table = once(mock.address)
+    assert table[["cached", "uncached", "prefill"]].isna().all(axis=None)
+    assert table[["input", "first_token"]].notna().all(axis=None)
+
+
+def test_only_its_own_key_is_sent_and_none_is_shown(mock, monkeypatch, capsys):
+    monkeypatch.setenv("OPENAI_API_KEY", "foreign-key")
+    monkeypatch.setenv("OPENAI_ORG_ID", "foreign-organisation")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "Authorization: foreign\nApi-Key: foreign")
+    once(mock.address)
+    monkeypatch.setenv(timing.KEY, "made-up-key\n")
+    table = once(mock.address)
+    assert "foreign" not in str(mock.seen)
+    assert "Bearer made-up-key" in mock.seen[-1][1]
+    mock.status = 401
+    with pytest.raises(ConnectionError, match="refused.*401") as caught:
+        once(mock.address)
+    shown = [table.to_csv(), table.attrs, capsys.readouterr()]
+    assert "made-up-key" not in str([*shown, traceback.format_exception(caught.value)])
+
+
+def test_it_follows_no_redirect_and_no_proxy(mock, monkeypatch):
+    monkeypatch.setenv("http_proxy", mock.address.removesuffix("/v1"))  # would send a whole URL
+    monkeypatch.setenv("no_proxy", "")
+    mock.status = 307
+    with pytest.raises(ConnectionError, match="redirects are not followed"):
+        once(mock.address, model="mock")
+    assert [path for path, _ in mock.seen] == ["/v1/chat/completions"]
+
+
+def test_an_unreachable_server_is_explained():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))  # held but not listening, so it refuses connections
+        address = f"http://127.0.0.1:{unused.getsockname()[1]}/v1"
+        with pytest.raises(ConnectionError, match=f"No answer from {address}"):
+            once(address)
+
+
+@pytest.mark.parametrize(
+    ("setting", "value", "message"),
+    [
+        ("overrides", {"usage": None}, "no usage"),
+        ("overrides", {"error": {"message": "out of memory"}}, "out of memory"),
+        ("headers", {"Content-Length": "100000"}, "No answer"),  # the stream breaks off
+        ("models", ["a", "b"], "Choose a model"),
+    ],
+)
+def test_a_failure_is_explained(mock, setting, value, message):
+    setattr(mock, setting, value)
+    with pytest.raises((ValueError, ConnectionError), match=message):
+        once(mock.address)
+
+
+def test_bad_arguments_send_nothing(mock):
+    bare = mock.address.removeprefix("http://")
+    for address in (None, "", bare, f"http://name:password@{bare}"):
+        with pytest.raises(ValueError, match="address"):
+            once(address)
+    for options in ({"lengths": []}, {"lengths": [10]}, {"lengths": [99, 99]}, {"repeats": 0}):
+        with pytest.raises(ValueError, match="at least one repeat"):
+            once(mock.address, **options)
+    assert mock.seen == []
+
+
+def test_the_recorder_repeats_a_disturbed_trial_and_resumes(mock, monkeypatch, tmp_path):
+    monkeypatch.setenv("CACHEBILL_SERVER_PID", "0")
+    monkeypatch.setattr(timings, "time", SimpleNamespace(monotonic=count().__next__))
+    monkeypatch.setattr(timings, "others_cpu_seconds", lambda _: min(len(mock.bodies), 5))
+    progress, document = tmp_path / "progress", {"trials": [], "requests": []}
+    with timing.connect(mock.address) as client:
+        server = SimpleNamespace(client=client, model="mock")
+        assert not timings.measure(server, document, progress, deadline=5)
+        document = json.loads(progress.read_bytes())
+        assert [trial["kept"] for trial in document["trials"]] == [False, True, True]
+        assert timings.measure(server, document, progress, deadline=1000)
+    planned = [trial[:2] for trial in timing.plan(timing.LENGTHS, timing.REPEATS, 0)]
+    assert [(row["length"], row["repeat"]) for row in document["requests"][::4]] == planned
+
+
+def test_the_recorder_overwrites_only_when_asked(monkeypatch, tmp_path, capsys):
+    monkeypatch.setenv("CACHEBILL_SERVER_LOG", "log")
+    (out := tmp_path / "timings.json").write_bytes(b"old")
+    with pytest.raises(SystemExit):
+        timings.main(["--out", str(out)])
+    assert "--overwrite" in capsys.readouterr().err
+    assert out.read_bytes() == b"old"
+
+
+def test_a_log_without_the_allocation_is_refused():
+    with pytest.raises(RecorderError, match="log has no line"):
+        machine.kv_cache("main: loading model")
+
+
+def test_the_recorded_table_is_complete_and_like_a_fresh_one(mock):
+    table = recorded_timings()
+    pd.testing.assert_series_equal(table.dtypes, once(mock.address).dtypes)
+    assert list(table.groupby(["condition", "length"]).size()) == [5] * 16
+    assert table.drop(columns="changed_at").notna().all(axis=None)
+    assert (table.first_token > table.prefill).all()
+    assert table[table.condition == "cold"].cached.max() < 10
+    assert table[table.condition == "warm"].uncached.max() < 20
+    kept = [trial["other_cpu"] for trial in table.attrs["trials"] if trial["kept"]]
+    assert len(kept) == 20 and max(kept) <= timings.IDLE
+
+
+def test_uncached_input_explains_the_recorded_wait_and_total_input_does_not():
+    table = recorded_timings()
+    assert table.first_token.corr(table.uncached) > 0.95
+    assert table.first_token.corr(table.input) < 0.6
+
+
+def test_the_kv_formula_gives_what_the_server_allocated():
+    attrs = recorded_timings().attrs
+    assert len(attrs["allocations"]) == 4 and attrs["kv"] in attrs["allocations"]
+    for kv in attrs["allocations"]:
+        a_token = 2 * kv["layers"] * kv["kv_heads"] * kv["head_size"] * kv["bytes_a_value"]
+        assert a_token * kv["context"] == kv["allocated_bytes"]
+
+
+def test_another_version_of_the_file_is_refused(monkeypatch, tmp_path):
+    (tmp_path / "timings.json").write_bytes(b'{"format": "cachebill-timings", "version": 2}')
+    monkeypatch.setattr(timing, "DATA", tmp_path)
+    with pytest.raises(ValueError, match="not version 1"):
+        recorded_timings()
