@@ -1,4 +1,5 @@
 from . import timing as timing
+from .analysis.attribution import spent_on as spent_on
 from .analysis.checklist import checklist as checklist
 from .analysis.periods import compare_periods as compare_periods
 from .analysis.periods import days_of as days_of
@@ -13,6 +14,8 @@ from .checks import check as check
 from .datasets.recordings import public_logs as public_logs
 from .datasets.recordings import recorded_run as recorded_run
 from .datasets.recordings import recording as recording
+from .datasets.sessions import session as session
+from .datasets.sessions import sessions as sessions
 from .display import charts as charts
 from .display.explorer import explorer as explorer
 from .display.panel import Panel as Panel
@@ -40,6 +43,8 @@ from .providers.cache_rules import rules_of as rules_of
 from .providers.reading import read_usage as read_usage
 from .runs import make_run as make_run
 from .runs import run_of as run_of
+from .testing.guard import assert_cached as assert_cached
+from .testing.server import stand_in as stand_in
 from .timing import recorded_timings as recorded_timings
 from .timing import time_server as time_server
 from .usage import BUCKETS as BUCKETS
