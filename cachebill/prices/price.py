@@ -1,7 +1,7 @@
 """A model's price card."""
 
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, datetime
 from typing import NamedTuple
 
 RATES = ("input", "write", "write_long", "read", "output")
@@ -42,7 +42,8 @@ class Price:
     source: str = field(default="", repr=False)
     row: str = field(default="given by hand", repr=False)  # which table's row this is
     hourly: bool = field(default=False, repr=False)  # the rates depend on the time of day
-    on: date | None = field(default=None, repr=False, compare=False)  # the date asked for
+    on: datetime | None = field(default=None, repr=False, compare=False)  # the time asked for
+    doubt: str = field(default="", repr=False)  # why these may not be the rates that were paid
 
     def __post_init__(self) -> None:
         for name in (*RATES, "search", "storage"):
