@@ -11,6 +11,7 @@ from typing import Any
 from cachebill.files.bundled import NOTEBOOKS
 
 MANIFEST = ".cachebill.json"  # the folder's edition, and what each file held when it was copied
+FOLDED = "<details><summary>Make your prediction, then open this</summary>\n\n{}\n\n</details>"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -74,16 +75,19 @@ def copy_course(folder: Path, edition: str | None = None) -> dict[str, list[str]
 
 
 def edition_of(lesson: Path, edition: str) -> bytes:
-    if edition == "full":
-        return lesson.read_bytes()
     notebook = json.loads(lesson.read_bytes())
-    notebook["cells"] = [cell for cell in notebook["cells"] if "solution" not in _tags(cell)]
+    if edition != "full":
+        notebook["cells"] = [cell for cell in notebook["cells"] if "solution" not in _tags(cell)]
     for cell in notebook["cells"]:
-        if edition == "live" and cell["cell_type"] == "code":
+        source = "".join(cell["source"])
+        if cell["cell_type"] != "code":
+            if "reveal" in _tags(cell):
+                cell["source"] = FOLDED.format(source).splitlines(keepends=True)
+        elif edition == "live" or "reveal" in _tags(cell):
             cell.update(outputs=[], execution_count=None)
-            if "live" in _tags(cell):
-                # The first line is a comment that says what to type.
-                cell["source"] = "".join(cell["source"]).splitlines(keepends=True)[:1]
+        if edition == "live" and "live" in _tags(cell):
+            # The first line is a comment that says what to type.
+            cell["source"] = source.splitlines(keepends=True)[:1]
     return json.dumps(notebook, indent=1, ensure_ascii=False).encode()
 
 

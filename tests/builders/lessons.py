@@ -12,7 +12,8 @@ import nbformat
 import cachebill as cb
 from cachebill.files.bundled import NOTEBOOKS
 
-LESSONS = sorted(NOTEBOOKS.glob("*.ipynb"))
+EVERY_NOTEBOOK = sorted(NOTEBOOKS.glob("*.ipynb"))
+LESSONS = [path for path in EVERY_NOTEBOOK if path.name[:2].isdigit()]  # the rest are worksheets
 
 
 def cells_of(path):
@@ -45,17 +46,17 @@ class Worked:
     panels: list = field(default_factory=list)
     blanks: dict = field(default_factory=dict)
     solutions: dict = field(default_factory=dict)
-    printed: str = ""
+    printed: dict = field(default_factory=dict)  # by the cell's id
 
 
 @cache
 def work_through(path, only=None):
-    worked, printed = Worked(), io.StringIO()
+    worked = Worked()
     for cell in cells_of(path):
         if only and only not in tags(cell):
             continue
         exercise = re.search(r'cb\.check\("(.+?)"', cell.source)
-        with redirect_stdout(printed):
+        with redirect_stdout(io.StringIO()) as printed:
             if cell.cell_type == "code":
                 value = run_cell(cell.source, worked.names)
                 if isinstance(value, cb.Panel):
@@ -67,7 +68,7 @@ def work_through(path, only=None):
                 verdict = run_cell(code, dict(worked.names))
                 if exercise:
                     worked.solutions[exercise[1]] = verdict
-    worked.printed = printed.getvalue()
+        worked.printed[cell.id] = printed.getvalue()
     return worked
 
 

@@ -1,16 +1,19 @@
-"""What every lesson must do. A new notebook is picked up by itself."""
+"""What every lesson and worksheet must do. A new notebook is picked up by itself."""
 
 import re
 
 import pytest
 
-from builders.lessons import LESSONS, cells_of, settings_of, solution_code, tags, work_through
+from builders.lessons import EVERY_NOTEBOOK, LESSONS, cells_of, settings_of, tags, work_through
+from builders.prose import CHOICE, unsupported_figures
 from cachebill.checks import Exercise, exercises
 
-pytestmark = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.name[:2])
-NUMBER = r"\d+(?:,\d{3})*(?:\.\d+)?"
+every_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.name[:2])
+every_notebook = pytest.mark.parametrize("path", EVERY_NOTEBOOK, ids=lambda path: path.name[:2])
+TAGS = {"setup", "core", "live", "exercise", "solution", "given", "predict", "reveal"}
 
 
+@every_lesson
 def test_each_solution_passes_and_each_blank_does_not(path):
     worked = work_through(path)
     assert worked.blanks.keys() == worked.solutions.keys() == exercises(path.name[:2]).keys()
@@ -18,6 +21,7 @@ def test_each_solution_passes_and_each_blank_does_not(path):
     assert all(worked.solutions.values()), worked.solutions
 
 
+@every_lesson
 def test_each_typical_mistake_gets_its_own_hint(path):
     for judge in exercises(path.name[:2]).values():
         if isinstance(judge, Exercise):
@@ -26,6 +30,7 @@ def test_each_typical_mistake_gets_its_own_hint(path):
                 assert (judge(answer).state, judge(answer).message) == ("wrong", hint)
 
 
+@every_notebook
 def test_every_control_works_at_its_ends_and_resets(path):
     for panel in work_through(path).panels:
         start, totals, spec = panel.values, panel.totals, panel.figure.spec
@@ -44,37 +49,35 @@ def test_every_control_works_at_its_ends_and_resets(path):
         panel.reset_button.click()
 
 
-def test_each_figure_in_the_prose_is_computed_in_the_notebook(path):
-    """A decimal, a percentage or a large count must round from a number in its code or output."""
+@every_notebook
+def test_each_figure_in_the_prose_is_computed_near_it(path):
+    assert unsupported_figures(cells_of(path), work_through(path).printed) == []
+
+
+@every_notebook
+def test_each_prediction_has_choices_and_then_its_answer(path):
     cells = cells_of(path)
-    sources = [work_through(path).printed]
-    for cell in cells:
-        sources += [cell.source] if cell.cell_type == "code" else solution_code(cell)
-        for output in cell.get("outputs", []):
-            sources += [output.get("text", ""), output.get("data", {}).get("text/plain", "")]
-    text = re.sub(r"(?<=\d)_(?=\d)", "", " ".join(sources))
-    known = {float(number.replace(",", "")) for number in re.findall(NUMBER, text)}
-    missing = []
-    for cell in cells:
-        if cell.cell_type == "markdown" and "given" not in tags(cell):
-            prose = re.sub(
-                r"```.*?```|\b(Sonnet|Haiku|Opus|Fable|CoreCoder) [\d.]+",
-                "",
-                cell.source,
-                flags=re.S,
-            )
-            for number, percent in re.findall(rf"(?<![\w.,-])({NUMBER})(%?)", prose):
-                value, places = float(number.replace(",", "")), len(number.partition(".")[2])
-                scales = (1, 100) if percent else (1,)
-                near = any(abs(k * s - value) <= 0.501 * 10**-places for k in known for s in scales)
-                if (percent or not number.isdigit()) and not near:
-                    missing.append(number + percent)
-    assert not missing
+    for before, cell, after in zip([None, *cells], cells, [*cells[1:], None], strict=False):
+        asks = cell.cell_type == "markdown" and re.search(r"(?m)^\*\*Predict\.\*\*", cell.source)
+        assert bool(asks) == ("predict" in tags(cell)), cell.source
+        if asks:
+            assert "".join(re.findall(CHOICE, cell.source)) in ("AB", "ABC", "ABCD"), cell.source
+            assert "reveal" not in tags(cell), cell.source
+            assert after and "reveal" in tags(after), cell.source
+            assert ("core" in tags(cell)) == ("core" in tags(after)), cell.source
+        if "reveal" in tags(cell):
+            assert before and {"predict", "reveal"} & set(tags(before)), cell.source
+            assert not {"exercise", "solution"} & set(tags(cell)), cell.source
+            if cell.cell_type == "markdown":
+                assert not re.search(r"(?m)^##+ ", cell.source), "a heading would be folded away"
+            else:
+                assert after and "reveal" in tags(after), f"no reading follows {cell.source}"
 
 
+@every_notebook
 def test_it_is_saved_ready_to_read(path):
     for cell in cells_of(path):
-        assert set(tags(cell)) <= {"setup", "core", "live", "exercise", "solution", "given"}
+        assert set(tags(cell)) <= TAGS
         if cell.cell_type == "code":
             assert cell.execution_count, "nbval skips the output of a cell that was never run"
             assert "live" not in tags(cell) or cell.source.startswith("# ")
@@ -91,6 +94,7 @@ def test_it_is_saved_ready_to_read(path):
                 assert (path.parent / link).exists(), link
 
 
+@every_lesson
 def test_it_has_every_part(path):
     text, worked = "\n".join(cell.source for cell in cells_of(path)), work_through(path)
     parts = ["**Predict.**", "## Misconception", "## Try it", "## Exercises", "**Remember:**"]
