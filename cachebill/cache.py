@@ -1,30 +1,30 @@
-"""Send requests through a simulated cache, and return the run."""
+"""A provider's cache: lesson 08's `send`, with tokens and time added.
 
-from collections.abc import Iterable, Mapping
-from dataclasses import fields, replace
-from itertools import groupby
+Read `Cache.send` first, and then `Cache._breakpoints`, which is the lesson's loop.
+"""
+
+from bisect import bisect, insort
+from collections import OrderedDict, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from math import inf
-from numbers import Real
 from random import Random
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from cachebill.prompts.bodies import lay_out
-from cachebill.prompts.cache import Cache
-from cachebill.prompts.styles import STYLES, Outcome
-from cachebill.prompts.workload import Prompt, count
-from cachebill.providers.cache_rules import CacheRules, rules_of
+from cachebill.prompts import arguments
+from cachebill.prompts.arguments import Request
+from cachebill.prompts.texts import shared_length
+from cachebill.prompts.workload import Block, Prompt, sizes_of
+from cachebill.providers.cache_rules import CacheRules
 from cachebill.providers.model_names import family
-from cachebill.runs import integers, make_run
 
-_COUNTS = ("uncached", "write", "read", "output", "write_long", "read_from")
-_COLUMNS = ("thread", "model", *_COUNTS, "estimated", "best_case", "token_hours")
+HOUR = 3600
 
 
 def simulate(
-    requests: Iterable[Prompt | Mapping[str, Any]],
+    requests: Iterable[Request],
     model: str | None = None,
     times: Iterable[Any] | None = None,
     prompt_tokens: Iterable[int | None] | None = None,
@@ -41,139 +41,251 @@ def simulate(
     `prompt_tokens` are the true sizes, to which estimates are fitted. `miss_rate` is the chance
     that a request finds nothing. `capacity` is in tokens. Any other keyword replaces one of the
     model's CacheRules, such as `lifetime=60` or `style="prefix"`.
+
+    The rules themselves are in `cachebill.cache.Cache`, in this file.
     """
-    if isinstance(requests, Prompt | Mapping | str) or not isinstance(requests, Iterable):
-        raise ValueError("requests must be a list of Prompts or of request bodies.")
-    if not isinstance(miss_rate, Real) or not 0 <= float(miss_rate) <= 1:
-        raise ValueError(f"miss_rate is {miss_rate!r}; it must be from 0 to 1.")
-    if capacity is not None and not (isinstance(capacity, Real) and float(capacity) >= 0):
-        raise ValueError(f"capacity is {capacity!r}; it must be a number of tokens, 0 or more.")
-    requests = list(requests)
-    model = _named_model(requests) if model is None else model
-    models = _models(requests, model)
-    rules_by_model = {name: _rules(name, model, rule_overrides) for name in {model, *models}}
-    sizes = _one_each(prompt_tokens, len(requests), "prompt_tokens")
-    outputs = _one_each(output, len(requests), "output")
-    seconds, timestamps = _clock(times, len(requests))
-    cache, luck, rows = Cache(capacity), Random(seed), []
-
-    # Without times, every request has a moment to itself and the clock stands still.
-    for _, together in groupby(range(len(requests)), lambda n: n if times is None else seconds[n]):
-        pending = []
-        for n in together:
-            rules = rules_by_model[models[n]]
-            try:
-                request = requests[n]
-                prompt = request if isinstance(request, Prompt) else lay_out(request, rules)
-                if not prompt.blocks:
-                    raise ValueError("blocks is empty.")
-                size = None if pd.isna(sizes[n]) else count(sizes[n], "prompt_tokens")
-                path = cache.path(prompt, family(models[n]), size)
-                # An unlucky request sees the cache as if everything in it had expired.
-                now = inf if luck.random() < miss_rate else seconds[n]
-                outcome = STYLES[rules.style](cache, prompt, path, rules, now)
-                reply = count(prompt.output if pd.isna(outputs[n]) else outputs[n], "output")
-            except ValueError as error:
-                raise ValueError(f"Request {n + 1}: {error}") from None
-            row = _buckets(outcome, cache.tokens[path[-1]] if size is None else size, rules)
-            row |= {"thread": prompt.thread, "model": models[n], "output": reply}
-            row["estimated"] = cache.guesses[path[-1]] > 0
-            row["best_case"] = rules.style == "prefix" and not miss_rate
-            rows.append(row)
-            pending.append((n, outcome.stores))
-        # Only now, so that parallel requests cannot read one another's entries.
-        for n, stores in pending:
-            cache.store(stores, seconds[n], n + 1)
-
-    columns: dict[str, Any] = {name: [row[name] for row in rows] for name in _COLUMNS}
-    columns |= {name: np.array(columns[name], dtype=float) for name in _COUNTS}
-    columns |= {"read_from": integers(columns["read_from"]), "inferred": True}
-    if all(rules.style != "explicit" for rules in rules_by_model.values()):
-        del columns["token_hours"]
-    if times is not None:
-        columns["seconds"] = seconds
-    if timestamps is not None:
-        columns["time"] = timestamps
-    return make_run(pd.DataFrame(columns, index=pd.RangeIndex(1, len(rows) + 1, name="turn")))
+    model, turns = arguments.turns_of(requests, model, times, prompt_tokens, output, rule_overrides)
+    cache = Cache(capacity, miss_rate, seed, like=model, **rule_overrides)
+    rows = []
+    for number, turn in enumerate(turns, 1):
+        with arguments.naming_request(number):
+            rows.append(cache.send(turn.request, turn.seconds, turn.model, turn.tokens))
+    return arguments.simulated_run(rows, turns)
 
 
-def _buckets(outcome: Outcome, size: int, rules: CacheRules) -> dict[str, Any]:
-    read = min(outcome.read, size)
-    write = max(min(outcome.cached, size) - read, 0)
-    unreported = rules.style == "prefix" and not rules.free_writes
-    return {
-        "read": read,
-        "write": None if unreported else write,
-        "write_long": max(min(outcome.cached_long, size) - read, 0),
-        "uncached": size - read - write,
-        "read_from": outcome.read_from,
-        "token_hours": outcome.token_hours,
-    }
+@dataclass(eq=False, slots=True)
+class Prefix:
+    """The start of a prompt, up to the end of one block."""
+
+    before: "Prefix | None" = field(repr=False)  # the prefix that is one block shorter
+    block: Block  # its last block
+    size: int = 0  # the tokens of that block
+    tokens: int = 0  # the tokens of all its blocks
+    length: int = 0  # how many blocks it has
+    position: int = 0  # the same, as a lookback counts: parallel tool calls are one
+    estimated: bool = False
+    expires: float = -inf  # it is in the cache until this time
+    lifetime: float = 0  # the seconds that were paid for
+    turn: int | None = None  # the request that stored it
 
 
-def _named_model(requests: list[Any]) -> str:
-    """The first model that a body names and whose rules are known, or else Sonnet 5."""
-    names = (request.get("model") for request in requests if isinstance(request, Mapping))
-    known = (name for name in names if isinstance(name, str) and rules_of(name, missing_ok=True))
-    return next(known, "claude-sonnet-5")
+@dataclass
+class Outcome:
+    """What one request does. Its prompt is read up to one point, and cached up to another."""
+
+    store: dict[Prefix, float]  # the prefixes to store or renew, each with its lifetime
+    read: int = 0
+    read_from: int | None = None
+    cached: int = 0
+    cached_long: int = 0  # how far it is cached for the long lifetime
+    token_hours: float = 0  # storage that is rented
 
 
-def _models(requests: list[Any], model: str) -> list[str]:
-    """`model` serves every request, unless a Prompt names another or the bodies switch models."""
-    named = [r.get("model") if isinstance(r, Mapping) else None for r in requests]
-    if len({family(name) for name in named if isinstance(name, str)}) < 2:
-        named = [None] * len(requests)
-    named = [r.model if isinstance(r, Prompt) else n for r, n in zip(requests, named, strict=True)]
-    for turn, name in enumerate(named, 1):
-        if not isinstance(name or model, str):
-            raise ValueError(f"Request {turn}: model is {name or model!r}; it must be a name.")
-    return [name or model for name in named]
+class Cache:
+    """A cache that takes requests one at a time. The options are those of `simulate`.
+
+    A model with no known rules gets those of the model `like`.
+    """
+
+    def __init__(
+        self,
+        capacity: float | None = None,
+        miss_rate: float = 0.0,
+        seed: int = 0,
+        like: str | None = None,
+        **rule_overrides: Any,
+    ) -> None:
+        arguments.check_options(capacity, miss_rate)
+        self.capacity, self.miss_rate, self.luck = capacity, miss_rate, Random(seed)
+        self.rules_of = arguments.rule_book(like, rule_overrides)
+        # Every prefix seen, by the prefix before it and its last block: a chain, as in vLLM.
+        self.prefixes: dict[tuple[Any, ...], Prefix] = {}
+        self.latest: dict[tuple[Prefix, str], tuple[Sequence[Block], list[Prefix]]] = {}
+        self.texts: defaultdict[Prefix | None, list[Prefix]] = defaultdict(list)  # see _into_text
+        self.waiting: list[tuple[int, dict[Prefix, float]]] = []  # to store when the clock moves
+        self.held: OrderedDict[Prefix, int] = OrderedDict()  # least recently used first
+        self.used = self.turn = 0
+        self.now, self.lucky = 0.0, True
+
+    def send(
+        self,
+        request: Request,
+        now: float | None = None,
+        model: str | None = None,
+        tokens: int | None = None,
+    ) -> dict[str, Any]:
+        """One request's row of a run. `now` is in seconds, and `tokens` is its true size.
+
+        Requests with the same `now` are parallel. With no `now`, the clock stands still and the
+        request comes after all the others. One that a provider would refuse is a RefusedError.
+        """
+        model = model or arguments.model_of(request) or arguments.DEFAULT_MODEL
+        rules = self.rules_of(model)
+        prompt = arguments.checked_prompt(request, rules)
+        if now is not None and self.turn and now < self.now:
+            raise ValueError("times goes backwards. Sort the requests by time.")
+        path = self._prefixes(prompt, model, tokens)
+
+        if now != self.now:  # only now, so that parallel requests cannot read one another's writes
+            self._store_waiting()
+        self.now = self.now if now is None else now
+        self.turn += 1
+        self.lucky = self.luck.random() >= self.miss_rate
+        if rules.style == "breakpoints":
+            outcome = self._breakpoints(prompt, path, rules)
+        elif rules.style == "prefix":
+            outcome = self._longest_prefix(path, rules)
+        else:
+            outcome = self._explicit(prompt, path, rules)
+        self.waiting.append((self.turn, outcome.store))
+
+        size = path[-1].tokens if tokens is None else tokens
+        read = min(outcome.read, size)
+        write = max(min(outcome.cached, size) - read, 0)
+        return {
+            "thread": prompt.thread,
+            "model": model,
+            "uncached": size - read - write,
+            "write": None if rules.style == "prefix" and not rules.free_writes else write,
+            "read": read,
+            "output": prompt.output,
+            "write_long": max(min(outcome.cached_long, size) - read, 0),
+            "read_from": outcome.read_from,
+            "estimated": path[-1].estimated,
+            "best_case": rules.style == "prefix" and not self.miss_rate,
+            "token_hours": outcome.token_hours if rules.style == "explicit" else None,
+            "doubt": "\n".join(prompt.doubts) or None,
+        }
+
+    def _breakpoints(self, prompt: Prompt, path: list[Prefix], rules: CacheRules) -> Outcome:
+        """Claude, and GPT from 5.6: look back from each mark, and store only at the marks."""
+        short = inf if rules.lifetime is None else rules.lifetime
+        outcome, found = Outcome(store={}), None
+        for index, long in prompt.breakpoints().items():
+            mark = path[index]
+            if mark.tokens < (rules.minimum or 1):
+                continue  # too short to be cached, and no error says so
+            found = self._look_back(mark, rules.lookback or inf) or found
+            outcome.store[mark] = (rules.long_lifetime or 0) if long else short
+            outcome.cached = mark.tokens
+            if long:
+                outcome.cached_long = mark.tokens
+        if found:
+            outcome.read, outcome.read_from = found.tokens, found.turn
+            # A read renews what it covers, free, but for no longer than was paid for.
+            for prefix in {found, *outcome.store}:
+                if prefix.length <= found.length:
+                    paid = prefix.lifetime if self._has(prefix) else found.lifetime
+                    asked = outcome.store.get(prefix, short)
+                    outcome.store[prefix] = min(paid, asked) if rules.api == "openai" else paid
+        return outcome
+
+    def _longest_prefix(self, path: list[Prefix], rules: CacheRules) -> Outcome:
+        """Most other servers: store every prefix, and read the longest one that is there."""
+        lifetime = inf if rules.lifetime is None else rules.lifetime
+        outcome = Outcome(store=dict.fromkeys(path, lifetime))
+        found = self._look_back(path[-1], inf)
+        read, turn = (found.tokens, found.turn) if found else (0, None)
+        if found is not path[-1]:
+            more, source = self._into_text(path[found.length if found else 0])
+            read, turn = read + more, source or turn
+        read -= read % rules.block
+        if read >= (rules.minimum or 1):
+            outcome.read, outcome.read_from = read, turn
+        return outcome
+
+    def _explicit(self, prompt: Prompt, path: list[Prefix], rules: CacheRules) -> Outcome:
+        """Gemini's cache objects: one prefix, up to the last mark, is rented for a fixed time."""
+        marks = [path[index] for index in prompt.breakpoints()]
+        if not marks or marks[-1].tokens < (rules.minimum or 1):
+            return Outcome(store={})
+        mark = marks[-1]
+        if self._has(mark):  # a read adds no time to it
+            return Outcome({mark: 0}, read=mark.tokens, read_from=mark.turn)
+        seconds = HOUR if rules.lifetime is None else rules.lifetime
+        rent = mark.tokens * seconds / HOUR
+        return Outcome({mark: seconds}, cached=mark.tokens, token_hours=rent)
+
+    def _has(self, prefix: Prefix) -> bool:
+        return self.lucky and prefix.expires > self.now
+
+    def _look_back(self, mark: Prefix, lookback: float) -> Prefix | None:
+        """The longest prefix in the cache, stepping back from a mark."""
+        prefix: Prefix | None = mark
+        while prefix and mark.position - prefix.position < lookback:
+            if self._has(prefix):
+                return prefix
+            prefix = prefix.before
+        return None
+
+    def _into_text(self, changed: Prefix) -> tuple[int, int | None]:
+        """A changed text is read up to its first changed character: the tokens, and from whom."""
+        block, others = changed.block, self.texts.get(changed.before, [])
+        best: tuple[int, int | None] = (0, None)
+        # The texts seen at this place are sorted, so the most alike is next above or next below.
+        at = bisect(others, _text_order(changed), key=_text_order)
+        for side in (others[at:], reversed(others[:at])):
+            other = next(filter(self._has, side), None)
+            if other and (other.block.name, other.block.settings) == (block.name, block.settings):
+                text = other.block.text
+                tokens = other.size * shared_length(text, block.text) // len(text)
+                if tokens > best[0]:
+                    best = (tokens, other.turn)
+        return best
+
+    def _prefixes(self, prompt: Prompt, model: str, tokens: int | None) -> list[Prefix]:
+        """The prompt's prefixes, shortest first: those seen before, and then the new ones."""
+        empty = Prefix(None, Block("", 0))  # each model and each key starts a chain of its own
+        last = self.prefixes.setdefault((family(model), prompt.key), empty)
+        # A shortcut: most prompts go on from the one before them in their thread.
+        chain = (last, prompt.thread)
+        blocks, path = self.latest.get(chain, ((), []))
+        path = list(path) if prompt.blocks[: len(blocks)] == blocks else []
+        last = path[-1] if path else last
+        for block in prompt.blocks[len(path) :]:
+            seen = self.prefixes.get((last, block, block.private and prompt.thread))
+            if seen is None:
+                break
+            path.append(seen)
+            last = seen
+        # Only new blocks are fitted to the true size, so a read equals the write it comes from.
+        sizes = sizes_of(prompt, len(path), None if tokens is None else tokens - last.tokens)
+        for block, size in zip(prompt.blocks[len(path) :], sizes, strict=True):
+            new = Prefix(last, block, size, last.tokens + size, last.length + 1)
+            new.position = last.position if block.joined else last.position + 1
+            new.estimated = last.estimated or block.estimated or size != block.tokens
+            self.prefixes[last, block, block.private and prompt.thread] = new
+            if block.text:
+                insort(self.texts[last], new, key=_text_order)
+            path.append(new)
+            last = new
+        self.latest[chain] = (prompt.blocks, path)
+        return path
+
+    def _store_waiting(self) -> None:
+        for turn, store in self.waiting:
+            for prefix, lifetime in store.items():
+                if prefix.expires <= self.now:  # written, not renewed
+                    prefix.turn, prefix.lifetime = turn, lifetime
+                elif lifetime > prefix.lifetime:
+                    prefix.lifetime = lifetime
+                if self.now + lifetime > prefix.expires:
+                    prefix.expires = self.now + lifetime
+            if store and self.capacity is not None:
+                self._make_room(max(store, key=lambda prefix: prefix.length), self.capacity)
+        self.waiting.clear()
+
+    def _make_room(self, prefix: Prefix, capacity: float) -> None:
+        """Count a prefix's blocks as just used, then evict the least recently used."""
+        while prefix.before:  # from the end back, so that no block outlasts those that it follows
+            self.used += prefix.size - self.held.pop(prefix, 0)
+            self.held[prefix] = prefix.size
+            prefix = prefix.before
+        while self.used > capacity:
+            evicted, size = self.held.popitem(last=False)
+            evicted.expires = -inf
+            self.used -= size
 
 
-def _rules(name: str, model: str, overrides: dict[str, Any]) -> CacheRules:
-    names = [field.name for field in fields(CacheRules)]
-    if unknown := sorted(set(overrides) - set(names)):
-        raise TypeError(f"There is no option or cache rule {unknown[0]!r}. The rules: {names}.")
-    if rules := rules_of(name, missing_ok=True) or rules_of(model, missing_ok=True):
-        return replace(rules, **overrides)
-    if "style" not in overrides:
-        raise LookupError(
-            f"No cache rules are known for {model!r}. Give them, starting with style='prefix'."
-        )
-    return CacheRules(**overrides)
-
-
-def _one_each(values: Any, size: int, name: str) -> list[Any]:
-    each = list(values) if pd.api.types.is_list_like(values) else [values] * size
-    if len(each) != size:
-        raise ValueError(f"{name} has {len(each)} values for {size} requests.")
-    return each
-
-
-def _clock(times: Any, size: int) -> tuple[list[float], list[pd.Timestamp] | None]:
-    """Each request's time in seconds, and its timestamp if it was given as one."""
-    if times is None:
-        return [0.0] * size, None
-    if not pd.api.types.is_list_like(times):
-        raise ValueError(f"times is {times!r}; it must be a list, with a time for each request.")
-    given = _one_each(times, size, "times")
-    seconds: list[float] = []
-    stamps: list[pd.Timestamp] = []
-    for turn, time in enumerate(given, 1):
-        try:
-            if isinstance(time, Real) != isinstance(given[0], Real) or pd.isna(time):
-                raise ValueError
-            if not isinstance(time, Real):
-                stamp = pd.Timestamp(time)
-                stamps.append(stamp.tz_convert("UTC") if stamp.tz else stamp.tz_localize("UTC"))
-            second = (stamps[-1] - stamps[0]).total_seconds() if stamps else float(time)
-            if not -inf < second < inf:
-                raise ValueError
-        except (TypeError, ValueError):
-            raise ValueError(
-                f"Request {turn}: times has {time!r}; give all as seconds, or all as datetimes."
-            ) from None
-        if seconds and second < seconds[-1]:
-            raise ValueError(f"Request {turn}: times goes backwards. Sort the requests by time.")
-        seconds.append(second)
-    return seconds, stamps or None
+def _text_order(prefix: Prefix) -> tuple[str, str, str]:
+    return prefix.block.name, prefix.block.settings, prefix.block.text

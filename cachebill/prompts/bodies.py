@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from cachebill.prompts.parts import LEVELS, Part, parts_of
-from cachebill.prompts.styles import MOST_MARKS
-from cachebill.prompts.workload import Block, Prompt, count, fitted
+from cachebill.prompts.workload import MOST_MARKS, Block, Prompt, RefusedError, sizes_of
 from cachebill.providers.cache_rules import CacheRules, rules_of
+from cachebill.usage import count
 
 # For each API, the settings that the cache depends on, and the first level that a change loses.
 SETTINGS = {
@@ -32,7 +32,7 @@ def prompt_of(
     prompt = lay_out(body, rules_for(body, model))
     if tokens is None:
         return prompt
-    sizes = zip(prompt.blocks, fitted(prompt.blocks, count(tokens, "tokens")), strict=True)
+    sizes = zip(prompt.blocks, sizes_of(prompt, 0, count(tokens, "tokens")), strict=True)
     return replace(prompt, blocks=[block._replace(tokens=size) for block, size in sizes])
 
 
@@ -114,7 +114,7 @@ def _anthropic_marks(body: Mapping[str, Any], parts: list[Part]) -> list[tuple[i
         if marker is not None:
             where = f"cache_control on {_name(parts[index])}"
             if _get(marker, "type") != "ephemeral":
-                raise ValueError(f"{where} is {marker!r}; it must have the type 'ephemeral'.")
+                raise RefusedError(f"{where} is {marker!r}; it must have the type 'ephemeral'.")
             marks.append((index, _is_long(marker.get("ttl", "5m"), "anthropic", where)))
     return marks
 
@@ -134,7 +134,7 @@ def _openai_marks(body: Mapping[str, Any], parts: list[Part]) -> list[tuple[int,
 
 def _is_long(ttl: Any, api: str, where: str) -> bool:
     if not isinstance(ttl, str) or ttl not in _IS_LONG[api]:
-        raise ValueError(f"{where} has the ttl {ttl!r}; it must be {' or '.join(_IS_LONG[api])}.")
+        raise RefusedError(f"{where} has the ttl {ttl!r}; it must be {' or '.join(_IS_LONG[api])}.")
     return _IS_LONG[api][ttl]
 
 

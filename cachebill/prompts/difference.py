@@ -10,10 +10,10 @@ from typing import Any
 
 from cachebill.display.escaping import printable
 from cachebill.prompts.bodies import SETTINGS, rules_for, settings_of
-from cachebill.prompts.cache import shared_length
 from cachebill.prompts.parts import LEVELS, Part, parts_of
-from cachebill.prompts.workload import count
+from cachebill.prompts.texts import shared_length
 from cachebill.providers.model_names import spelling
+from cachebill.usage import count
 
 CONTEXT = 40  # characters shown on each side
 _MONTH = r"(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.?"

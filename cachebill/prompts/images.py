@@ -7,8 +7,8 @@ from hashlib import sha256
 from io import BytesIO
 from math import ceil
 
-from cachebill.prompts.workload import count
 from cachebill.providers.cache_rules import CacheRules, rules_of
+from cachebill.usage import count
 
 PATCH = 28  # pixels
 _OLDER_LIMITS = 1568  # of both the long edge and the tokens; stands in where none are known

@@ -1,11 +1,17 @@
 """Requests as token counts: what the simulator works on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from cachebill.usage import MOST_TOKENS
+from cachebill.usage import count
+
+MOST_MARKS = 4
+
+
+class RefusedError(ValueError):
+    """The provider would answer this request with an error."""
 
 
 class Block(NamedTuple):
@@ -18,6 +24,7 @@ class Block(NamedTuple):
     settings: str = ""  # those of the request that this block's cache entry depends on
     joined: bool = False  # shares a lookback position with the block before it
     estimated: bool = False
+    private: bool = False  # stands for a different text in each thread
 
     def __repr__(self) -> str:
         return f"Block({self.name!r}, {self.tokens})"
@@ -38,6 +45,7 @@ class Prompt:
     key: str | None = None
     model: str | None = None
     long: bool | Sequence[int] = False
+    doubts: Sequence[str] = field(default=(), repr=False)  # about the body that it was made from
 
     def __post_init__(self) -> None:
         # A copy: the caller's loop usually goes on appending to the same list.
@@ -68,43 +76,35 @@ class Prompt:
 
 
 def conversation(
-    turns: int = 50, tools: int = 3000, system: int = 5000, step: int = 3500, output: int = 1300
+    turns: int = 50,
+    tools: int = 3000,
+    system: int = 5000,
+    step: int = 3500,
+    output: int = 1300,
+    thread: str = "main",
 ) -> list[Prompt]:
-    """An append-only task: tools and a system prompt, then `step` more tokens each turn."""
-    turns = count(turns, "turns")
+    """An append-only task: tools and a system prompt, then `step` more tokens each turn.
+
+    Conversations in different threads share the tools and the system prompt, and nothing else.
+    """
+    turns, step = count(turns, "turns"), count(step, "step")
     blocks = [Block("tools", count(tools, "tools")), Block("system", count(system, "system"))]
-    step = count(step, "step")
-    blocks += [Block(f"turn {n}", step) for n in range(1, turns)]
-    return [Prompt(blocks[: n + 2], output=output) for n in range(turns)]
+    blocks += [Block(f"turn {n}", step, private=True) for n in range(1, turns)]
+    return [Prompt(blocks[: n + 2], output=output, thread=thread) for n in range(turns)]
 
 
-def count(value: Any, name: str) -> int:
-    """`value` as a whole number, or an error that names it."""
-    if hasattr(value, "__int__") and 0 <= value <= MOST_TOKENS and value == int(value):
-        return int(value)
-    raise ValueError(f"{name} is {value!r}; it must be a whole number, 0 or more.")
-
-
-def checked_sizes(blocks: Sequence[Block], start: int) -> list[int]:
-    """The blocks' sizes, or an error that names the first bad block, counting from `start`."""
-    sizes = []
-    for index, block in enumerate(blocks, start):
-        if not isinstance(block, Block):
-            raise ValueError(f"blocks[{index}] is {block!r}; it must be a Block.")
-        plain = type(size := block.tokens) is int and 0 <= size <= MOST_TOKENS
-        sizes.append(size if plain else count(size, f"blocks[{index}].tokens"))
-    return sizes
-
-
-def fitted(blocks: Sequence[Block], total: int) -> list[int]:
-    """The blocks' sizes, with the estimates scaled so that all add up to `total`."""
-    exact = [0 if block.estimated else block.tokens for block in blocks]
-    weights = [block.tokens if block.estimated else 0 for block in blocks]
+def sizes_of(prompt: Prompt, start: int, total: int | None) -> list[int]:
+    """The sizes of the blocks from `start` on. Estimates are scaled to make up a given `total`."""
+    blocks = prompt.blocks[start:]
+    sizes = [count(block.tokens, f"blocks[{n}].tokens") for n, block in enumerate(blocks, start)]
+    if total is None:
+        return sizes
+    total = max(total, 0)
+    exact = [0 if block.estimated else size for block, size in zip(blocks, sizes, strict=True)]
+    weights = [size - known for size, known in zip(sizes, exact, strict=True)]
     if not any(weights) or sum(exact) > total:
-        exact, weights = [0] * len(blocks), [block.tokens or 1 for block in blocks]
+        exact, weights = [0] * len(sizes), [size or 1 for size in sizes]
     spare, whole = total - sum(exact), sum(weights)
     # Rounding the running sum, not each size, keeps the total exact.
     ends = [0, *(spare * end // whole for end in accumulate(weights))]
-    return [
-        int(size + end - start) for size, (start, end) in zip(exact, pairwise(ends), strict=True)
-    ]
+    return [size + high - low for size, (low, high) in zip(exact, pairwise(ends), strict=True)]
