@@ -17,11 +17,13 @@ from .datasets.recordings import recording as recording
 from .datasets.sessions import session as session
 from .datasets.sessions import sessions as sessions
 from .display import charts as charts
+from .display.controls import choice as choice
+from .display.controls import slider as slider
+from .display.controls import switch as switch
 from .display.explorer import explorer as explorer
 from .display.panel import Panel as Panel
-from .display.panel import choice as choice
-from .display.panel import slider as slider
-from .display.panel import switch as switch
+from .display.wording import money as money
+from .display.wording import rules_applied as rules_applied
 from .formula import Cost as Cost
 from .formula import cost as cost
 from .logs.omissions import left_out as left_out

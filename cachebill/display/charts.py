@@ -2,35 +2,47 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle
+from textwrap import wrap
 from typing import Any
 
 import altair as alt
 import numpy as np
 import pandas as pd
 
-from cachebill.billing import COSTS
+from cachebill.display.channels import COLOURS as COLOURS
+from cachebill.display.channels import Names, colour, measure, tip
 from cachebill.display.figure import INK, Figure, layout
-from cachebill.runs import BUCKETS
+from cachebill.display.figure import figure as figure
+from cachebill.display.turn_chart import turn_chart
+from cachebill.display.wording import amount
+from cachebill.usage import BUCKETS
 
 Table = Any  # a Series or a DataFrame
-Names = tuple[str, ...]
-WIDTH = 640
-# From the colour-blind-safe schemes of Okabe and Ito (buckets) and Paul Tol (all else).
-COLOURS = {"read": "#0072B2", "write": "#E69F00", "uncached": "#8C8C8C", "output": "#CC79A7"}
-_OTHERS = ("#332288", "#44AA99", "#882255", "#999933", "#000000", "#88CCEE", "#117733", "#DDCC77")
+Notes = Mapping[Any, str] | None
 _DASHES = ([1, 0], [8, 4], [2, 3], [12, 3, 2, 3], [4, 4])
 _MOST_BLOCKS = 2_000  # in a strip; with more, it shows only the buckets
 _ROWS = alt.NamedData("rows")
+_NOTHING = "There is nothing to draw."
 
 
-def bars(table: Table, unit: str, title: str = "") -> Figure:
-    """One horizontal bar a row, stacked by column, with its total at the end."""
+def bars(table: Table, unit: str, title: str = "", notes: Notes = None) -> Figure:
+    """One horizontal bar a row, stacked by column, with its total at the end.
+
+    `notes` follow their rows' totals. A row with no value shows its note in place of "unknown".
+    """
     rows, series = _long(table, unit)
+    if rows.empty:
+        return sentence(_NOTHING, title)
     if isinstance(table, pd.Series) and set(table.index) <= set(BUCKETS):
         rows["series"], series = rows["x"], tuple(table.index)
-    totals = rows.groupby("x", sort=False)["value"].sum(min_count=1).reset_index()
-    totals["label"] = [_label(value, unit) for value in totals["value"]]
-    totals["value"] = totals["value"].fillna(0).clip(lower=0)
+    rows["x"] = rows["x"].map(str)
+    total = rows.groupby("x", sort=False)["value"].sum(min_count=1)
+    labels = {name: amount(value, unit) for name, value in total.items()}
+    for name, note in (notes or {}).items():
+        if (row := str(name)) in labels:
+            labels[row] = note if pd.isna(total[row]) else f"{labels[row]} ({note})"
+    ends = rows["value"].clip(lower=0).groupby(rows["x"], sort=False).sum()
+    totals = ends.reset_index().assign(label=list(labels.values()))
     legend = isinstance(table, pd.DataFrame) and len(series) > 1
     return Figure(_bars(series, unit, title, legend), rows=rows, totals=totals)
 
@@ -38,35 +50,40 @@ def bars(table: Table, unit: str, title: str = "") -> Figure:
 def columns(table: Table, unit: str, title: str = "") -> Figure:
     """One upright bar a row, stacked by column."""
     rows, series = _long(table, unit)
-    return Figure(_columns(series, table.index.name or "", unit, title), rows=rows)
+    if rows["value"].isna().all():
+        return sentence(_NOTHING, title)
+    return Figure(_columns(series, str(table.index.name or ""), unit, title), rows=rows)
 
 
 def lines(table: Table, unit: str, title: str = "") -> Figure:
     """One line a column, over a numeric index."""
     rows, series = _long(table, unit)
-    return Figure(_lines(series, table.index.name or "", unit, title), rows=rows)
+    if rows["value"].isna().all():
+        return sentence(_NOTHING, title)
+    return Figure(_lines(series, str(table.index.name or ""), unit, title), rows=rows)
 
 
 def points(table: pd.DataFrame, x: str, y: str, by: str, title: str = "") -> Figure:
     """One point a row. The column names label the axes."""
     rows = table[[x, y, by]].set_axis(["x", "value", "series"], axis=1)
+    if rows["value"].isna().all():
+        return sentence(_NOTHING, title)
+    rows["series"] = rows["series"].map(str)
+    rows["shown"] = [amount(value, y) for value in rows["value"]]
     return Figure(_points(tuple(rows["series"].unique()), x, y, title), rows=rows)
 
 
-def turns(billed: pd.DataFrame, title: str = "", notes: Mapping[Any, str] | None = None) -> Figure:
+def turns(billed: pd.DataFrame, title: str = "", notes: Notes = None) -> Figure:
     """A billed run: each turn's cost by bucket, and the running total. `notes` label turns."""
-    costs = billed[COSTS].set_axis(BUCKETS, axis=1)
-    rows, _ = _long(costs, "dollars")
-    rows["tokens"] = billed[BUCKETS].to_numpy(float, na_value=np.nan).ravel("F")
-    cost = billed["cost"].to_numpy()
-    each = {"x": billed.index, "value": cost, "so_far": np.nancumsum(cost)}
-    each["inferred"] = billed["inferred"].to_numpy()
-    each["note"] = [(notes or {}).get(turn) for turn in billed.index]
-    return Figure(_turns(title), rows=rows, turns=pd.DataFrame(each))
+    if billed["cost"].isna().all():
+        return sentence("No request has a price." if len(billed) else _NOTHING, title)
+    return turn_chart(billed, title, notes or {})
 
 
 def strip(prompts: Sequence[Any], run: pd.DataFrame, title: str = "") -> Figure:
     """Each request as a row of blocks, coloured by what the cache did with them."""
+    if not len(prompts):
+        return sentence(_NOTHING, title)
     pieces, marks = [], []
     sizes = run[BUCKETS[:3]].to_numpy(float, na_value=0)
     before: Sequence[Any] = ()
@@ -91,129 +108,84 @@ def strip(prompts: Sequence[Any], run: pd.DataFrame, title: str = "") -> Figure:
     )
 
 
+def sentence(text: str, title: str = "") -> Figure:
+    """Words where a chart would stand."""
+    return Figure(_sentence(title), rows=pd.DataFrame({"lines": [wrap(text, 66)]}))
+
+
 def _long(table: Table, unit: str) -> tuple[pd.DataFrame, Names]:
+    if not isinstance(table, pd.Series | pd.DataFrame):
+        raise TypeError(f"Pass a pandas Series or DataFrame, not a {type(table).__name__}.")
     frame = table.to_frame(unit) if isinstance(table, pd.Series) else table
     series, size = tuple(map(str, frame.columns)), len(frame)
+    values = frame.to_numpy(float, na_value=np.nan).ravel("F").round(10)
     rows = {
         "x": np.tile(frame.index, len(series)),
         "series": np.repeat(series, size),
         "order": np.repeat(range(len(series)), size),
-        "value": frame.to_numpy(float, na_value=np.nan).ravel("F"),
+        "value": values,
+        "shown": [amount(value, unit) for value in values],
     }
     return pd.DataFrame(rows), series
 
 
-def _label(value: float, unit: str) -> str:
-    if np.isnan(value):
-        return "unknown"
-    if unit.startswith("dollars"):
-        digits = 2 if abs(value) >= 1 or value == 0 else 2 - int(np.floor(np.log10(abs(value))))
-        return f"{'−' * (value < 0)}${abs(value):,.{digits}f}"
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-
-
-def _number(unit: str) -> str:
-    return "$,.4~r" if unit.startswith("dollars") else ".0%" if "rate" in unit else ",.6~r"
-
-
-def _value(channel: Any, unit: str, field: str = "value", **options: Any) -> Any:
-    axis = alt.Axis(format=_number(unit), tickCount=5, labelOverlap=True, labelSeparation=8)
-    return channel(f"{field}:Q", title=unit, axis=axis, **options)
-
-
-def _colour(series: Names, legend: bool = True, symbol: str = "square") -> alt.Color:
-    others = cycle(_OTHERS)
-    scale = alt.Scale(domain=series, range=[COLOURS.get(name) or next(others) for name in series])
-    wrap = 0 if len("".join(series)) + 5 * len(series) < 85 else 3
-    key = alt.Legend(columns=wrap, symbolType=symbol, symbolSize=500 if symbol == "stroke" else 150)
-    return alt.Color("series:N", scale=scale, legend=key if legend else None)
-
-
 def _tips(x: str, unit: str) -> list[alt.Tooltip]:
-    value = alt.Tooltip("value:Q", title=unit, format=_number(unit))
-    return [alt.Tooltip("x:N", title=x or "row"), alt.Tooltip("series:N", title="series"), value]
+    return [tip("x", x or "row"), tip("series", "series"), tip("shown", unit)]
 
 
-def _steps(name: str) -> alt.X:
-    return alt.X("x:O", title=name, sort=None).axis(
-        labelAngle=0, labelOverlap=True, labelSeparation=6
-    )
+@layout
+def _sentence(title: str) -> Any:
+    text = alt.Chart(_ROWS, title=title, height=60).mark_text(align="left", x=0, y=16, size=15)
+    return text.encode(text="lines:N")
 
 
 @layout
 def _bars(series: Names, unit: str, title: str, legend: bool) -> Any:
-    y = alt.Y("x:N", title=None, sort=None).axis(labelLimit=300)
-    x = _value(alt.X, unit)
+    x, y = measure(alt.X, unit), alt.Y("x:N", title=None, sort=None).axis(labelLimit=260)
     stack = alt.Chart(_ROWS).mark_bar()
-    stack = stack.encode(x, y, _colour(series, legend), order="order:Q", tooltip=_tips("", unit))
+    stack = stack.encode(x, y, colour(series, legend), order="order:Q", tooltip=_tips("", unit))
     totals = alt.Chart(alt.NamedData("totals")).mark_text(align="left", dx=5)
-    chart = stack + totals.encode(x, y, text="label:N")
-    return chart.properties(title=title, width=WIDTH - 180, height=alt.Step(25))
+    chart = totals.encode(x, y, text="label:N") + stack  # first, so an empty row keeps its place
+    return chart.properties(title=title, height=alt.Step(25))
 
 
 @layout
 def _columns(series: Names, x: str, unit: str, title: str) -> Any:
-    chart = alt.Chart(_ROWS, title=title, width=WIDTH, height=230).mark_bar()
-    colour = _colour(series, len(series) > 1)
-    return chart.encode(
-        _steps(x), _value(alt.Y, unit), colour, order="order:Q", tooltip=_tips(x, unit)
-    )
+    across = alt.X("x:O", title=x, sort=None).axis(labelAngle=0, labelSeparation=6)
+    chart = alt.Chart(_ROWS, title=title, height=230).mark_bar()
+    key = colour(series, len(series) > 1)
+    return chart.encode(across, measure(alt.Y, unit), key, order="order:Q", tooltip=_tips(x, unit))
 
 
 @layout
 def _lines(series: Names, x: str, unit: str, title: str) -> Any:
-    across = _value(alt.X, x, "x", scale=alt.Scale(nice=False))
-    base = alt.Chart(_ROWS).encode(across, _value(alt.Y, unit))
+    across = measure(alt.X, x, "x", scale=alt.Scale(nice=False))
+    base = alt.Chart(_ROWS).encode(across, measure(alt.Y, unit))
     dashes = alt.Scale(domain=series, range=[d for _, d in zip(series, cycle(_DASHES))])
+    key = alt.Legend(title=None) if len(series) > 1 else None
     line = base.mark_line(strokeWidth=3).encode(
-        _colour(series, len(series) > 1, "stroke"),
-        alt.StrokeDash("series:N", scale=dashes, legend=alt.Legend() if len(series) > 1 else None),
+        colour(series, len(series) > 1, "stroke"),
+        alt.StrokeDash("series:N", scale=dashes, legend=key),
     )
     targets = base.mark_circle(size=150, opacity=0).encode(tooltip=_tips(x, unit))
-    return (line + targets).properties(title=title, width=WIDTH, height=230)
+    return (line + targets).properties(title=title, height=230)
 
 
 @layout
 def _points(series: Names, x: str, y: str, title: str) -> Any:
-    chart = alt.Chart(_ROWS, title=title, width=WIDTH, height=230).mark_point(size=80)
-    shape = alt.Shape("series:N", scale=alt.Scale(domain=series))
-    colour = _colour(series).legend()
-    return chart.encode(_value(alt.X, x, "x"), _value(alt.Y, y), colour, shape, tooltip=_tips(x, y))
-
-
-@layout
-def _turns(title: str) -> Any:
-    each = alt.Chart(alt.NamedData("turns"))
-    x, y = _steps("turn").axis(None), _value(alt.Y, "dollars a turn")
-    tips = [*_tips("turn", "dollars"), alt.Tooltip("tokens:Q", format=",")]
-    stack = alt.Chart(_ROWS).mark_bar()
-    stack = stack.encode(x, y, _colour(tuple(BUCKETS)), order="order:Q", tooltip=tips)
-    outline = each.mark_bar(filled=False, stroke=INK, strokeWidth=1, strokeDash=[3, 3])
-    # Labels stand above the plot, where no bar can cover them; an inserted one a line higher.
-    noted = each.transform_filter("datum.note")
-    lift = alt.ExprRef("indexof(datum.note, 'inserted') == 0 ? -22 : -7")
-    top = stack + outline.transform_filter("datum.inferred").encode(x, y)
-    top += noted.mark_rule(color=INK).encode(x, y, y2=alt.value(0))
-    top += noted.mark_text(dy=lift, fontWeight="bold").encode(x, y=alt.value(0), text="note:N")
-    so_far = alt.Tooltip("so_far:Q", title="dollars so far", format=_number("dollars"))
-    total = each.mark_line(color=INK, point=alt.OverlayMarkDef(color=INK)).encode(
-        _steps("turn"), _value(alt.Y, "dollars so far", "so_far"), tooltip=[tips[0], so_far]
-    )
-    heading = alt.Title(title, subtitle="Dashed: a rule, not a server, split this turn's input.")
-    return alt.vconcat(
-        top.properties(width=WIDTH, height=150),
-        total.properties(width=WIDTH, height=80),
-        title=heading,
-        spacing=14,
-    )
+    chart = alt.Chart(_ROWS, title=title, height=230).mark_point(size=80)
+    shape = alt.Shape("series:N", scale=alt.Scale(domain=series)).legend(title=None)
+    key = colour(series).legend(title=None)
+    return chart.encode(measure(alt.X, x, "x"), measure(alt.Y, y), key, shape, tooltip=_tips(x, y))
 
 
 @layout
 def _strip(title: str) -> Any:
-    x, y = _value(alt.X, "tokens from the start of the prompt", "start"), alt.Y("turn:O")
-    tips = ["turn:O", "block:N", alt.Tooltip("series:N", title="bucket"), "start:Q", "end:Q"]
-    blocks = alt.Chart(_ROWS).mark_bar(stroke="white", strokeWidth=1)
-    blocks = blocks.encode(x, y, _colour(tuple(BUCKETS[:3])), x2="end:Q", tooltip=tips)
+    x, y = measure(alt.X, "tokens from the start of the prompt", "start"), alt.Y("turn:O")
+    tips = ["turn:O", "block:N", tip("series", "bucket"), alt.Tooltip("tokens:Q", format=",")]
+    blocks = alt.Chart(_ROWS).transform_calculate(tokens="datum.end - datum.start")
+    blocks = blocks.mark_bar(stroke="white", strokeWidth=1)
+    blocks = blocks.encode(x, y, colour(tuple(BUCKETS[:3])), x2="end:Q", tooltip=tips)
     shapes = alt.Scale(
         domain=["breakpoint", "first changed block"], range=["diamond", "triangle-right"]
     )
@@ -221,6 +193,6 @@ def _strip(title: str) -> Any:
     marks = alt.Chart(alt.NamedData("marks")).mark_point(
         size=130, fill=INK, stroke="white", opacity=1, xOffset=aside
     )
-    key = alt.Legend(symbolStrokeWidth=0, symbolSize=150)
+    key = alt.Legend(title=None, symbolStrokeWidth=0, symbolSize=150)
     marks = marks.encode(x, y, alt.Shape("mark:N", scale=shapes, legend=key), tooltip="mark:N")
-    return (blocks + marks).properties(title=title, width=WIDTH, height=alt.Step(22))
+    return (blocks + marks).properties(title=title, height=alt.Step(22))

@@ -9,8 +9,9 @@ import pandas as pd
 from cachebill.billing import bill, totals
 from cachebill.datasets.recordings import recording
 from cachebill.display import charts
+from cachebill.display.controls import choice, slider, switch
 from cachebill.display.figure import Figure
-from cachebill.display.panel import Panel, choice, slider, switch
+from cachebill.display.panel import Panel
 from cachebill.display.scenarios import EVENTS, RECORDED, SIMULATED, scenario, with_event
 from cachebill.formula import charges_for_writes
 from cachebill.prices.lookup import price_of, snapshots

@@ -1,51 +1,62 @@
 // Draws a figure once, and from then on swaps only its rows. vegaEmbed comes from the bundle.
+const shortWindow = matchMedia("(max-height: 600px)");
+
+// Lower plots leave room for the controls on a projector.
+function lowered(key, value) {
+  if (key !== "height" || !shortWindow.matches) return value;
+  if (value.step) return { step: Math.min(value.step, Math.max(value.step * 0.65, 15)) };
+  return typeof value === "number" ? value * 0.5 : value;
+}
+
 export default {
   render({ model, el }) {
-    const totals = el.appendChild(document.createElement("div"));
-    const chart = el.appendChild(document.createElement("div"));
-    totals.className = "cachebill-totals";
-    totals.setAttribute("aria-live", "polite");
+    const add = (parent, tag, properties) =>
+      parent.appendChild(Object.assign(document.createElement(tag), properties));
+    const totals = add(el, "div", { className: "cachebill-totals", ariaLive: "polite" });
+    const chart = add(el, "div");
+    const rules = add(el, "div", { className: "cachebill-rules", ariaLive: "polite" });
     let view, drawnLayout, drawnState;
     let queue = Promise.resolve();
 
-    async function draw() {
-      const state = model.get("state");
-      if (state === drawnState) return; // a drag can outrun the drawing
-      drawnState = state;
-      const datasets = structuredClone(state.datasets);
-      const layout = JSON.stringify(state.layout);
+    async function drawChart(state) {
+      const datasets = JSON.parse(state.datasets);
+      const layout = JSON.stringify(state.layout, lowered);
       if (layout === drawnLayout) {
         for (const [name, rows] of Object.entries(datasets)) view.data(name, rows);
         await view.resize().runAsync();
       } else {
         view?.finalize();
-        const options = { renderer: "svg", mode: "vega-lite" };
-        ({ view } = await vegaEmbed(chart, { ...state.layout, datasets }, options));
+        drawnLayout = undefined;
+        const spec = JSON.parse(layout);
+        spec.datasets = { ...spec.datasets, ...datasets };
+        ({ view } = await vegaEmbed(chart, spec, { mode: "vega-lite" }));
         drawnLayout = layout;
       }
-      totals.replaceChildren(
-        ...state.totals.map(([name, value]) => {
-          const item = document.createElement("div");
-          item.appendChild(document.createElement("span")).textContent = name;
-          item.appendChild(document.createElement("b")).textContent = value;
-          return item;
-        }),
-      );
     }
 
-    function serveKeyboard() {
-      const panel = el.closest(".widget-vbox");
-      if (!panel) return;
-      // JupyterLab would take a picker's arrow keys, and ipywidgets gives a slider no name.
-      for (const picker of panel.querySelectorAll("select")) picker.dataset.lmSuppressShortcuts = "";
-      for (const handle of panel.querySelectorAll(".noUi-handle"))
-        handle.ariaLabel = handle.closest(".widget-slider").querySelector("label").textContent;
+    async function draw() {
+      const state = model.get("state");
+      if (state === drawnState) return; // a drag can outrun the drawing
+      drawnState = state;
+      await drawChart(state).catch((error) => (chart.textContent = String(error)));
+      totals.replaceChildren();
+      for (const [name, value] of state.totals) {
+        const item = add(totals, "div");
+        add(item, "span", { textContent: name });
+        add(item, "b", { textContent: value });
+      }
+      rules.replaceChildren();
+      for (const rule of state.rules) add(rules, "div", { textContent: rule });
     }
 
     const redraw = () => (queue = queue.then(draw).catch(console.error));
+    const resized = () => ((drawnState = undefined), redraw());
     model.on("change:state", redraw);
+    shortWindow.addEventListener("change", resized);
     redraw();
-    new ResizeObserver(serveKeyboard).observe(el); // called once the panel is on the page
-    return () => view?.finalize();
+    return () => {
+      shortWindow.removeEventListener("change", resized);
+      view?.finalize();
+    };
   },
 };

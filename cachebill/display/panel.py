@@ -1,9 +1,11 @@
 """Controls over a chart: move one, and a function of their values is drawn again."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import json
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from textwrap import wrap
 from typing import Any
 
 import anywidget
@@ -11,55 +13,34 @@ import ipywidgets as widgets
 import traitlets
 import vl_convert
 
-from cachebill.display.figure import VEGA_LITE, Bundle, Figure, render
+from cachebill.display.charts import sentence
+from cachebill.display.figure import (
+    VEGA_LITE,
+    Bundle,
+    Figure,
+    bundle,
+    drawable,
+    figure,
+    following_the_window,
+)
 
-View = Callable[..., tuple[Figure, Mapping[str, str]]]
+View = Callable[..., tuple[Any, ...]]
 Presets = Mapping[str, Callable[[], None]]
-_CSS = """
-.cachebill-totals { display: flex; flex-wrap: wrap; gap: 2px 26px; margin: 4px 2px; }
-.cachebill-totals span { font-size: 13px; color: var(--jp-content-font-color1); }
-.cachebill-totals b { display: block; font-size: 18px; color: var(--jp-content-font-color0); }
-"""
-
-
-def _look(label: str) -> dict[str, Any]:
-    width = {"style": {"description_width": "150px"}, "layout": {"width": "375px"}}
-    return {"description": label, "tooltip": label, **width}
-
-
-def slider(label: str, value: float, low: float, high: float, step: float = 1) -> Any:
-    whole = all(isinstance(number, int) for number in (value, low, high, step))
-    decimals = len(f"{step:f}".rstrip("0").partition(".")[2])
-    kind = widgets.IntSlider if whole else widgets.FloatSlider
-    shown = ",d" if whole else f".{decimals}f"
-    return kind(value, min=low, max=high, step=step, readout_format=shown, **_look(label))
-
-
-def choice(label: str, options: Iterable[Any], value: Any = None) -> Any:
-    """A picker. A dict maps each label to its value."""
-    chosen = {} if value is None else {"value": value}
-    listed = list(options.items() if isinstance(options, Mapping) else options)
-    return widgets.Dropdown(options=listed, **chosen, **_look(label))
-
-
-def switch(label: str, value: bool = False) -> Any:
-    return widgets.Checkbox(value, description=label, indent=False, layout={"width": "auto"})
-
-
-def _script() -> str:
-    source = Path(__file__).with_name("live.js").read_text(encoding="utf-8")
-    return vl_convert.javascript_bundle(source, VEGA_LITE)
 
 
 class _Screen(anywidget.AnyWidget):
     state: Any = traitlets.Dict().tag(sync=True)
-    _css = _CSS
-    _esm = _script()
+    _css = Path(__file__).with_name("panel.css").read_text(encoding="utf-8")
+    _esm = vl_convert.javascript_bundle(
+        Path(__file__).with_name("live.js").read_text(encoding="utf-8"), VEGA_LITE
+    )
 
 
 class Panel(widgets.VBox):  # type: ignore[misc]
     """`view` takes each control's value by name, and returns a chart and a dict of totals.
 
+    The chart is one of `charts`, any Altair chart, or a sentence to stand in its place. A third
+    item may list the rules that apply, as sentences.
     `presets` name the controls that set other controls, each with the function that does it.
     """
 
@@ -73,13 +54,7 @@ class Panel(widgets.VBox):  # type: ignore[misc]
             description="Reset", tooltip="Back to the first settings", layout={"width": "80px"}
         )
         self.reset_button.on_click(lambda _: self.set(**self._start))
-        knobs = [*controls.values(), self.reset_button]
-        super().__init__(
-            [
-                widgets.Box(knobs, layout={"flex_flow": "row wrap", "grid_gap": "0 6px"}),
-                self._screen,
-            ]
-        )
+        super().__init__([_knobs(*controls.values(), self.reset_button), self._screen])
         for name, control in controls.items():
             control.observe(partial(self._moved, name), "value")
         self.redraw()
@@ -88,11 +63,19 @@ class Panel(widgets.VBox):  # type: ignore[misc]
     def values(self) -> dict[str, Any]:
         return {name: control.value for name, control in self.controls.items()}
 
+    def put_below(self, *names: str) -> None:
+        """Move these controls under the chart, so that on a small screen it stays in view."""
+        above = [control for name, control in self.controls.items() if name not in names]
+        below = [self.controls[name] for name in names]
+        self.children = [_knobs(*above, self.reset_button), self._screen, _knobs(*below)]
+
     def set(self, **values: Any) -> None:
         """Move several controls, and draw once."""
+        if unknown := values.keys() - self.controls.keys():
+            raise TypeError(f"There is no control {min(unknown)!r}: {', '.join(self.controls)}.")
         with self._pause():
-            for name, value in values.items():
-                self.controls[name].value = value
+            for name, control in self.controls.items():  # in order, as a preset sets later ones
+                control.value = values.get(name, control.value)
         self.redraw()
 
     def _moved(self, name: str, _: Any) -> None:
@@ -113,22 +96,36 @@ class Panel(widgets.VBox):  # type: ignore[misc]
         if self._paused:
             return
         try:
-            self.figure, self.totals = self.view(**self.values)
+            self._show(*self.view(**self.values))
         except Exception as error:
-            # Jupyter hides a callback's error, and the old totals would pass for new ones.
-            if self._screen.state:
-                self._screen.state = self._screen.state | {"totals": [("Error", repr(error))]}
+            # Jupyter hides a callback's error, and the old figures would pass for new ones.
+            self._show("These settings cannot be drawn.", {"Error": repr(error)})
             raise
-        drawing = {"layout": self.figure.layout, "datasets": self.figure.datasets}
-        self._screen.state = drawing | {"totals": list(self.totals.items())}
+
+    def _show(self, chart: Any, totals: Mapping[str, str], rules: Any = ()) -> None:
+        chart = sentence(chart) if isinstance(chart, str) else chart
+        self.figure = chart if isinstance(chart, Figure) else figure(chart)
+        self.totals = totals
+        self.rules = [rule for rule in ([rules] if isinstance(rules, str) else rules) if rule]
+        self._screen.state = {
+            "layout": following_the_window(self.figure.layout),
+            "datasets": json.dumps(self.figure.datasets),  # ipywidgets would walk every row
+            "totals": [(name, str(value)) for name, value in totals.items()],
+            "rules": self.rules,
+        }
 
     def _repr_mimebundle_(self, **options: Any) -> Bundle:
         """The live panel, and a picture with its totals for a notebook that is only read."""
         spec = self.figure.spec
-        title = spec["title"] if isinstance(spec["title"], dict) else {"text": spec["title"]}
+        title = spec.get("title", {"text": ""})
         totals = [f"{name}: {value}" for name, value in self.totals.items()]
         notes = [" · ".join(totals[first : first + 3]) for first in range(0, len(totals), 3)]
-        notes += [title["subtitle"]] if "subtitle" in title else []
+        notes += [*self.rules, *title.get("subtitle", [])]
         notes.append("This is a picture of the panel. Run the cell to get its controls.")
-        data, metadata = render(spec | {"title": title | {"subtitle": notes}})
+        subtitle = drawable(json.dumps([line for note in notes for line in wrap(note, 78)]))
+        data, metadata = bundle(spec | {"title": title | {"subtitle": subtitle}})
         return super()._repr_mimebundle_(**options) | data, metadata
+
+
+def _knobs(*controls: Any) -> Any:
+    return widgets.Box(controls).add_class("cachebill-knobs")

@@ -9,7 +9,7 @@ from cachebill.checks import Verdict, exercises
 
 
 def colours(figure):
-    scale = figure.layout["layer"][0]["encoding"]["color"]["scale"]
+    scale = figure.layout["layer"][1]["encoding"]["color"]["scale"]
     return dict(zip(scale["domain"], scale["range"], strict=True))
 
 
@@ -45,7 +45,7 @@ def test_a_long_strip_shows_only_the_buckets():
 
 
 def test_a_learners_own_altair_chart_draws_offline():
-    assert cb.charts.WIDTH
+    assert cb.charts.COLOURS
     data, _ = alt.Chart(pd.DataFrame({"x": [1]})).mark_bar().encode(x="x")._repr_mimebundle_()
     assert {"application/vnd.vegalite.v5+json", "image/png"} <= data.keys()
 
