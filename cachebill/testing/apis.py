@@ -1,0 +1,260 @@
+"""The three APIs on the wire: what each refuses, and its response, whole or as events."""
+
+import json
+from collections.abc import Callable, Iterator
+from itertools import groupby, takewhile
+from typing import Any, NamedTuple
+
+from cachebill.testing.replies import Body, Reply
+
+
+class Answer(NamedTuple):
+    number: int
+    created: int  # seconds since 1970
+    reply: Reply
+    row: dict[str, Any]  # the simulator's
+
+
+class Api(NamedTuple):
+    required: tuple[str, ...]
+    response: Callable[[Body, Answer], Body]
+    events: Callable[[Body, Body], Iterator[Body]]  # from the request and the whole response
+    check_calls: Callable[[Body], None]
+    error: Callable[[int, str], Body]
+
+
+def stream(api: Api, body: Body, response: Body) -> str:
+    """Server-sent events. Chat's have no names, and end with a word."""
+    lines = [
+        (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
+        for event in api.events(body, response)
+    ]
+    return "".join(lines) + ("data: [DONE]\n\n" if api is CHAT else "")
+
+
+def _same_ids(calls: list[Any], results: list[Any], where: str) -> None:
+    if unanswered := [name for name in calls if name not in results]:
+        raise ValueError(f"{where}: the result of {unanswered[0]} must come right after the call.")
+    if unasked := [name for name in results if name not in calls]:
+        raise ValueError(f"{where}: no tool call comes before the result for {unasked[0]}.")
+
+
+# Anthropic Messages
+
+
+def _message(body: Body, answer: Answer) -> Body:
+    (text, calls), row = answer.reply, answer.row
+    content: list[Body] = [{"type": "text", "text": text}] if text else []
+    for name, tool, arguments in calls:
+        content.append(
+            {"type": "tool_use", "id": name, "name": tool, "input": json.loads(arguments)}
+        )
+    write = row["write"] or 0
+    return {
+        "id": f"msg_{answer.number:04}",
+        "type": "message",
+        "role": "assistant",
+        "model": body["model"],
+        "content": content,
+        "stop_reason": "tool_use" if calls else "end_turn",
+        "stop_sequence": None,
+        "usage": {
+            "input_tokens": row["uncached"],
+            "cache_creation_input_tokens": write,
+            "cache_read_input_tokens": row["read"],
+            "cache_creation": {
+                "ephemeral_5m_input_tokens": write - row["write_long"],
+                "ephemeral_1h_input_tokens": row["write_long"],
+            },
+            "output_tokens": row["output"],
+        },
+    }
+
+
+def _message_events(body: Body, message: Body) -> Iterator[Body]:
+    usage = message["usage"]
+    opening = {"content": [], "stop_reason": None, "usage": usage | {"output_tokens": 1}}
+    yield {"type": "message_start", "message": message | opening}
+    for index, block in enumerate(message["content"]):
+        if block["type"] == "text":
+            empty, delta = block | {"text": ""}, {"type": "text_delta", "text": block["text"]}
+        else:
+            empty = block | {"input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+        yield {"type": "content_block_start", "index": index, "content_block": empty}
+        yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield {"type": "content_block_stop", "index": index}
+    yield {
+        "type": "message_delta",
+        "delta": {"stop_reason": message["stop_reason"], "stop_sequence": None},
+        "usage": {name: usage[name] for name in usage if name != "cache_creation"},
+    }
+    yield {"type": "message_stop"}
+
+
+def _message_calls(body: Body) -> None:
+    """Results open the turn after their calls. Messages of one role in a row are one turn."""
+    calls: list[Any] = []
+    turns = groupby(enumerate(body["messages"]), lambda pair: pair[1]["role"])
+    for _, turn in turns:
+        places, messages = zip(*turn, strict=True)
+        blocks = [block for message in messages for block in _blocks(message["content"])]
+        opening = takewhile(lambda block: block["type"] == "tool_result", blocks)
+        _same_ids(calls, [block.get("tool_use_id") for block in opening], f"messages[{places[0]}]")
+        calls = [block.get("id") for block in blocks if block["type"] == "tool_use"]
+
+
+def _blocks(content: Any) -> Any:
+    return [{"type": "text"}] if isinstance(content, str) else content
+
+
+def _anthropic_error(status: int, message: str) -> Body:
+    kind = "not_found_error" if status == 404 else "invalid_request_error"
+    return {"type": "error", "error": {"type": kind, "message": message}}
+
+
+# OpenAI Chat
+
+
+def _openai_usage(row: dict[str, Any], sent: str, received: str) -> Body:
+    """Unlike Anthropic's, the input count holds the cached tokens."""
+    prompt = row["uncached"] + row["read"] + (row["write"] or 0)
+    details = {"cached_tokens": row["read"]}
+    if row["write"] is not None:
+        details["cache_write_tokens"] = row["write"]
+    if row["write_long"]:
+        split = {"ttl_12h_tokens": row["write_long"]}
+        split["ttl_30m_tokens"] = row["write"] - row["write_long"]
+        details["cache_write_tokens_details"] = split
+    return {
+        f"{sent}_tokens": prompt,
+        f"{sent}_tokens_details": details,
+        f"{received}_tokens": row["output"],
+        f"{received}_tokens_details": {"reasoning_tokens": 0},
+        "total_tokens": prompt + row["output"],
+    }
+
+
+def _completion(body: Body, answer: Answer) -> Body:
+    text, calls = answer.reply
+    message: Body = {"role": "assistant", "content": text or None, "refusal": None}
+    if calls:
+        message["tool_calls"] = [
+            {"id": name, "type": "function", "function": {"name": tool, "arguments": arguments}}
+            for name, tool, arguments in calls
+        ]
+    reason = "tool_calls" if calls else "stop"
+    return {
+        "id": f"chatcmpl-{answer.number:04}",
+        "object": "chat.completion",
+        "created": answer.created,
+        "model": body["model"],
+        "choices": [{"index": 0, "message": message, "finish_reason": reason}],
+        "usage": _openai_usage(answer.row, "prompt", "completion"),
+    }
+
+
+def _completion_events(body: Body, completion: Body) -> Iterator[Body]:
+    chunk = completion | {"object": "chat.completion.chunk", "usage": None}
+    (choice,) = completion["choices"]
+    delta = dict(choice["message"])
+    if "tool_calls" in delta:
+        delta["tool_calls"] = [call | {"index": n} for n, call in enumerate(delta["tool_calls"])]
+    for each, reason in ((delta, None), ({}, choice["finish_reason"])):
+        yield chunk | {"choices": [{"index": 0, "delta": each, "finish_reason": reason}]}
+    if (body.get("stream_options") or {}).get("include_usage"):
+        yield chunk | {"choices": [], "usage": completion["usage"]}
+
+
+def _completion_calls(body: Body) -> None:
+    calls, results = list[Any](), list[Any]()
+    messages: list[Body] = [*body["messages"], {"role": "user"}]
+    for index, message in enumerate(messages):
+        if message["role"] == "tool":
+            results.append(message.get("tool_call_id"))
+        else:
+            _same_ids(calls, results, f"messages[{index - 1}]")
+            calls, results = [call.get("id") for call in message.get("tool_calls") or ()], []
+
+
+def _openai_error(status: int, message: str) -> Body:
+    return {
+        "error": {"message": message, "type": "invalid_request_error", "param": None, "code": None}
+    }
+
+
+# OpenAI Responses
+
+
+def _response(body: Body, answer: Answer) -> Body:
+    text, calls = answer.reply
+    output: list[Body] = []
+    if text:
+        content = [{"type": "output_text", "text": text, "annotations": []}]
+        said = {"id": f"msg_{answer.number:04}", "role": "assistant", "content": content}
+        output.append({"type": "message", **said})
+    for name, tool, arguments in calls:
+        call = {"id": f"fc_{name}", "call_id": name, "name": tool, "arguments": arguments}
+        output.append({"type": "function_call", **call})
+    usage = _openai_usage(answer.row, "input", "output")
+    usage["input_tokens_details"].setdefault("cache_write_tokens", 0)  # the SDK's type requires it
+    return {
+        "id": f"resp_{answer.number:04}",
+        "object": "response",
+        "created_at": answer.created,
+        "status": "completed",
+        "model": body["model"],
+        "output": [item | {"status": "completed"} for item in output],
+        "parallel_tool_calls": body.get("parallel_tool_calls", True),
+        "tool_choice": body.get("tool_choice", "auto"),
+        "tools": body.get("tools") or [],
+        "usage": usage,
+    }
+
+
+def _response_events(body: Body, response: Body) -> Iterator[Body]:
+    opening: Body = response | {"status": "in_progress", "output": [], "usage": None}
+    events: list[tuple[str, Body]] = [
+        (name, {"response": opening}) for name in ("created", "in_progress")
+    ]
+    for index, item in enumerate(response["output"]):
+        events += [(name, {"output_index": index} | rest) for name, rest in _item_events(item)]
+    for number, (name, rest) in enumerate([*events, ("completed", {"response": response})]):
+        yield {"type": f"response.{name}", "sequence_number": number, **rest}
+
+
+def _item_events(item: Body) -> Iterator[tuple[str, Body]]:
+    begun, at = item | {"status": "in_progress"}, {"item_id": item["id"]}
+    if item["type"] == "message":
+        (part,), at = item["content"], at | {"content_index": 0}
+        yield "output_item.added", {"item": begun | {"content": []}}
+        yield "content_part.added", at | {"part": part | {"text": ""}}
+        yield "output_text.delta", at | {"delta": part["text"], "logprobs": []}
+        yield "output_text.done", at | {"text": part["text"], "logprobs": []}
+        yield "content_part.done", at | {"part": part}
+    else:
+        yield "output_item.added", {"item": begun | {"arguments": ""}}
+        yield "function_call_arguments.delta", at | {"delta": item["arguments"]}
+        yield "function_call_arguments.done", at | {"arguments": item["arguments"]}
+    yield "output_item.done", {"item": item}
+
+
+def _response_calls(body: Body) -> None:
+    calls, results = (
+        [item.get("call_id") for item in items_of(body) if item.get("type") == kind]
+        for kind in ("function_call", "function_call_output")
+    )
+    _same_ids(calls, results, "input")
+
+
+def items_of(body: Body) -> list[Body]:
+    """A Responses request's input, which may be one plain text."""
+    given = body["input"]
+    return [{"role": "user", "content": given}] if isinstance(given, str) else list(given)
+
+
+MESSAGES = Api(
+    ("model", "messages", "max_tokens"), _message, _message_events, _message_calls, _anthropic_error
+)
+CHAT = Api(("model", "messages"), _completion, _completion_events, _completion_calls, _openai_error)
+RESPONSES = Api(("model", "input"), _response, _response_events, _response_calls, _openai_error)
