@@ -4,20 +4,31 @@ from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from importlib import import_module
-from math import isclose
-from numbers import Real
-from reprlib import Repr
+from pkgutil import iter_modules
 from typing import Any, Literal
 
+import pandas as pd
+
+from cachebill.checks.answers import is_blank as is_blank
+from cachebill.checks.answers import is_number, plain, raised, same, shown, wrong_form
 from cachebill.display.escaping import as_html
 
-_short = Repr()
-_short.maxlevel, _short.maxother, _short.maxdict = 2, 110, 5
-State = Literal["right", "wrong", "blank"]
+State = Literal["right", "wrong", "blank", "unknown"]
 _LOOKS = {
     "right": ("✓ Right.", "#009E73"),
     "wrong": ("✗ Not yet.", "#D55E00"),
     "blank": ("Not answered yet.", "#8C8C8C"),
+    "unknown": ("Not checked.", "#8C8C8C"),
+}
+# What is true of any answer that is the right one times a factor.
+_FACTORS = {
+    1e6: "That is a million times too large. Prices are per million tokens.",
+    1e3: "That is a thousand times too large. Check the units.",
+    100: "That is a hundred times too large, as cents or a percentage would be.",
+    0.01: "That is a hundred times too small. Check the units.",
+    1e-3: "That is a thousand times too small. Check the units.",
+    1e-6: "That is a million times too small: it was divided by a million once too often.",
+    -1: "That is the right size with the wrong sign.",
 }
 
 
@@ -44,88 +55,103 @@ class Exercise:
 
     right: Any
     why: str
-    nudge: str  # for a wrong answer that is none of the slips
+    nudge: str  # the method, or the choices: it must be true of any wrong answer
     slips: Mapping[str, Any] = field(default_factory=dict)  # a hint, and the answer that earns it
     cases: Sequence[tuple[Any, ...]] = ()
     tolerance: float = 0.005
 
     def __call__(self, answer: Any) -> Verdict:
         if self.cases and not callable(answer):
-            return Verdict("wrong", "Pass the function itself, without calling it.")
-        got, expected = self._results(answer), self._results(self.right)
+            return NOT_A_FUNCTION
+        got = []
+        for case in self.cases or [()]:
+            try:
+                got.append(self._result(answer, case))
+            except Exception as error:
+                return Verdict("wrong", f"{_call(case)} {raised(error)}")
         if is_blank(got):
             return BLANK
-        if self._same(got, expected):
+        if same(got, self._results(self.right), self.tolerance):
             return Verdict("right", self.why)
-        for hint, slip in self.slips.items():
-            if self._same(got, self._results(slip)):
-                return Verdict("wrong", hint)
-        if isinstance(expected, float) and isinstance(got, Real) and _rounds_to(expected, got):
-            return Verdict("wrong", "That is right as far as it goes. Give more digits.")
-        for case, yours, ours in zip(self.cases, got, expected, strict=True) if self.cases else ():
-            if not self._same(yours, ours):
-                given = ", ".join(_short.repr(argument) for argument in case)
-                mismatch = f"For ({given}) you return {yours!r:.200}, not {ours!r:.200}."
-                return Verdict("wrong", f"{mismatch} {self.nudge}")
-        return Verdict("wrong", f"You gave {answer!r:.80}. {self.nudge}")
+        return Verdict("wrong", self._known_slip(got) or self._mismatch(got))
 
-    def _results(self, answer: Any) -> Any:
-        if self.cases:
-            return [_plain(answer(*deepcopy(case))) for case in self.cases]
-        return _plain(answer)
+    def _result(self, answer: Any, case: tuple[Any, ...]) -> Any:
+        if isinstance(answer, pd.Series) and isinstance(self.right, dict):
+            answer = answer.to_dict()
+        return plain(answer(*deepcopy(case)) if self.cases else answer)
 
-    def _same(self, got: Any, expected: Any) -> bool:
-        if isinstance(expected, dict):
-            keys = isinstance(got, dict) and got.keys() == expected.keys()
-            return keys and all(self._same(got[key], value) for key, value in expected.items())
-        if isinstance(expected, list):
-            sized = isinstance(got, list) and len(got) == len(expected)
-            return sized and all(map(self._same, got, expected))
-        if isinstance(expected, str):
-            return isinstance(got, str) and got.strip().casefold() == expected.casefold()
-        if isinstance(expected, float):
-            return isinstance(got, Real) and isclose(got, expected, rel_tol=self.tolerance)
-        return isinstance(got, Real | type(None)) and bool(got == expected)
+    def _results(self, answer: Any) -> list[Any]:
+        return [self._result(answer, case) for case in self.cases or [()]]
+
+    def _known_slip(self, got: list[Any]) -> str | None:
+        """A mistake is named only if making it gives every one of the learner's results."""
+        slips = {hint: self._results(slip) for hint, slip in self.slips.items()}
+        expected = self._results(self.right)
+        if all(map(is_number, expected)):
+            for factor, hint in _FACTORS.items():
+                slips.setdefault(hint, [float(value * factor) for value in expected])
+        return next((hint for hint, slip in slips.items() if same(got, slip, self.tolerance)), None)
+
+    def _mismatch(self, got: list[Any]) -> str:
+        """The first result that is wrong, and what can be said of it without guessing."""
+        results = zip(self.cases or [()], got, self._results(self.right), strict=True)
+        case, yours, ours = next(each for each in results if not same(*each[1:], self.tolerance))
+        form = wrong_form(yours, ours)
+        if self.cases and all(result is None for result in got):
+            return (
+                f"Your function gives back nothing. Is its `return` missing? {form or ''}".strip()
+            )
+        gave = f"{_call(case)} returns" if self.cases else "You gave"
+        if form and is_number(ours) and _adds_up_to(yours, ours, self.tolerance):
+            return f"{gave} {shown(yours)}. {form} Add them up, with sum(...) or .sum()."
+        if form:
+            return f"{gave} {shown(yours)}. {form} {self.nudge}"
+        if isinstance(ours, float) and _rounds_to(ours, yours):
+            return f"{gave} {shown(yours)}, which is right only when rounded. Give more digits."
+        instead = f", not {shown(ours)}" if self.cases else ""
+        return f"{gave} {shown(yours)}{instead}. {self.nudge}"
 
 
 def cheapest(costs: Mapping[str, float], why: str, hints: Mapping[str, str]) -> Exercise:
     """A choice between options, with a hint for each one that is not the cheapest."""
-    nudge = f"Answer with one of: {', '.join(map(repr, costs))}."
+    nudge = f"Answer with one of: {', '.join(map(shown, costs))}."
     slips = {hint: option for option, hint in hints.items()}
     return Exercise(min(costs, key=costs.__getitem__), why, nudge, slips)
 
 
 BLANK = Verdict("blank", "Replace the ... with your answer and run the cell again.")
+NOT_A_FUNCTION = Verdict("wrong", "The answer is a function: pass its name, with no brackets.")
 
 
 def check(name: str, answer: Any) -> Verdict:
     """Judge an answer to an exercise, such as "02-cold". It never raises on a wrong one."""
-    judge = exercises(name.partition("-")[0])[name]
+    known = exercises(name[:2]) if isinstance(name, str) else {}
+    if not known:
+        return Verdict("unknown", 'Give the exercise\'s name first: cb.check("02-cold", answer).')
+    if name not in known:
+        names = ", ".join(map(shown, known))
+        return Verdict("unknown", f"There is no exercise {shown(name)}. This lesson has {names}.")
     try:
-        return BLANK if is_blank(answer) else judge(answer)
+        return BLANK if is_blank(answer) else known[name](answer)
     except Exception as error:
-        return Verdict("wrong", f"Your code raised {type(error).__name__}: {error}")
+        return Verdict("wrong", f"Your code {raised(error)}")
 
 
 def exercises(lesson: str) -> dict[str, Callable[[Any], Verdict]]:
+    if f"lesson{lesson}" not in (module.name for module in iter_modules(__path__)):
+        return {}
     found = import_module(f"{__name__}.lesson{lesson}").EXERCISES
     return {f"{lesson}-{name}": judge for name, judge in found.items()}
 
 
-def is_blank(answer: Any) -> bool:
-    if isinstance(answer, dict):
-        answer = list(answer.values())
-    return any(map(is_blank, answer)) if isinstance(answer, list | tuple) else answer is ...
+def _call(case: tuple[Any, ...]) -> str:
+    return f"Given {', '.join(map(shown, case))}, your function" if case else "Your code"
+
+
+def _adds_up_to(values: Any, total: Any, tolerance: float) -> bool:
+    several = isinstance(values, list) and len(values) > 1 and all(map(is_number, values))
+    return several and same(sum(values), total, tolerance)
 
 
 def _rounds_to(exact: float, rough: Any) -> bool:
-    return rough != 0 and any(round(exact, digits) == rough for digits in range(9))
-
-
-def _plain(value: Any) -> Any:
-    """Series, arrays and tuples as lists, and NumPy numbers as Python's."""
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    return list(map(_plain, value)) if isinstance(value, list | tuple) else value
+    return same(rough, exact, 0.1) and any(round(exact, digits) == rough for digits in range(9))

@@ -14,6 +14,9 @@ EXERCISES = {
             "That is the last prompt alone. Every earlier one was sent too.": 5_000 + 19 * 2_000,
             "The first turn has no step yet: it is 5,000 tokens.": _sent(20, 7_000, 2_000),
             "Each turn also resends all the earlier steps.": 20 * (5_000 + 2_000),
+            "That is 19 turns. The run has 20.": _sent(19, 5_000, 2_000),
+            "That is 21 turns. The run has 20.": _sent(21, 5_000, 2_000),
+            "Only the last prompt is that large. The earlier ones are smaller.": 20 * 43_000,
         },
     ),
     "window": Exercise(
@@ -22,7 +25,7 @@ EXERCISES = {
         why="The window caps the height of the staircase, cached or not.",
         nudge="Turn 1 has `first` tokens, and turn n has first + (n - 1) * step.",
         slips={
-            "That counts the steps. Turn 1 fits too, before any step.": (
+            "That is one too few: turn 1 fits too, before any step.": (
                 lambda window, first, step: (window - first) // step
             ),
             "Turns are whole: round down, with //.": (

@@ -9,7 +9,7 @@ EXERCISES = {
     "cold": Exercise(
         (1743 * SONNET.write + _REPLY) / 1e6,
         why="The same request costs nearly three times as much when the cache is cold.",
-        nudge="Two buckets are in use: 1,743 written and 28 output.",
+        nudge="Two buckets are in use: 1,743 written and 28 output. Prices are per million.",
         slips={
             "That is the input price. Written tokens cost more.": (1743 * SONNET.input + _REPLY)
             / 1e6,
@@ -24,13 +24,23 @@ EXERCISES = {
         lambda size, requests, card: size * (card.write + (requests - 1) * card.read) / 1e6,
         cases=[(50_000, 20, SONNET), (100_000, 1, SONNET), (8_000, 5, _FABLE)],
         why="One write, then a read for each later request.",
-        nudge="Add one write to requests - 1 reads.",
+        nudge="The prefix is written once and read requests - 1 times, at prices per million.",
         slips={
             "The first request writes and does not read, so there is one read fewer.": (
                 lambda size, requests, card: size * (card.write + requests * card.read) / 1e6
             ),
             "Prices are per million tokens: divide by 1_000_000.": (
                 lambda size, requests, card: size * (card.write + (requests - 1) * card.read)
+            ),
+            "A written token pays the write price alone, not the input price as well.": (
+                lambda size, requests, card: (
+                    size * (card.input + card.write + (requests - 1) * card.read) / 1e6
+                )
+            ),
+            "A read is not a tenth of the input price on every model. Use card.read.": (
+                lambda size, requests, card: (
+                    size * (card.write + (requests - 1) * card.input / 10) / 1e6
+                )
             ),
             "The first request pays card.write, not card.input.": (
                 lambda size, requests, card: size * (card.input + (requests - 1) * card.read) / 1e6

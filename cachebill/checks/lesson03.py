@@ -30,6 +30,12 @@ EXERCISES = {
             "Gemini's input includes the reads, and its output leaves out the thinking.": (
                 {"uncached": 12000, "read": 9000, "output": 300}
             ),
+            "Gemini reports no writes, so they are unknown: None, not 0.": (
+                {"uncached": 3000, "write": 0, "read": 9000, "output": 1000}
+            ),
+            "Thinking is not the only output: add the reply, candidatesTokenCount.": (
+                {"uncached": 3000, "read": 9000, "output": 700}
+            ),
         },
     ),
     "chat": Exercise(
@@ -39,7 +45,7 @@ EXERCISES = {
             _chat(900, cached_tokens=600),
         ],
         why="The buckets do not overlap, and an unknown write stays unknown.",
-        nudge="The order is uncached, write, read, output.",
+        nudge="The four values are uncached, write, read and output, and they do not overlap.",
         slips={
             "An unreported write is None, not 0.": (
                 lambda raw: _buckets(raw, write=read_usage(raw).write or 0)
@@ -52,6 +58,24 @@ EXERCISES = {
             ),
             "completion_tokens already includes the reasoning.": (
                 lambda raw: _buckets(raw, output=50 + 30)
+            ),
+            "Reasoning is billed as output, so leave it in completion_tokens.": (
+                lambda raw: _buckets(raw, output=50 - 30)
+            ),
+            "Your write is always None. cache_write_tokens is inside prompt_tokens_details.": (
+                lambda raw: _buckets(raw, uncached=900 - 600, write=None)
+            ),
+            "Your write is always 0. cache_write_tokens is inside prompt_tokens_details.": (
+                lambda raw: _buckets(raw, uncached=900 - 600, write=0)
+            ),
+            "total_tokens includes the output. The input is prompt_tokens.": (
+                lambda raw: _buckets(raw, uncached=read_usage(raw).uncached + 50)
+            ),
+            "total_tokens includes the input. The output is completion_tokens.": (
+                lambda raw: _buckets(raw, output=raw["total_tokens"])
+            ),
+            "The read and the write are swapped. The order is uncached, write, read, output.": (
+                lambda raw: _buckets(raw, write=600, read=read_usage(raw).write)
             ),
         },
     ),

@@ -19,6 +19,9 @@ EXERCISES = {
                 (_READ / _PROMPT).mean()
             ),
             "The whole input is read plus uncached.": float(_READ.sum() / _RUN["uncached"].sum()),
+            "That is the share that missed. The hit rate is the share that was read.": float(
+                1 - _READ.sum() / _PROMPT.sum()
+            ),
             "That is a percentage. Give a fraction.": float(100 * _READ.sum() / _PROMPT.sum()),
         },
     ),

@@ -30,13 +30,19 @@ EXERCISES = {
             "That is the cost with no cache.": 50_000 * 20 * _GLM.input / 1e6,
             "GLM's reads are not a tenth of its input price.": 50_000 * 2.9 * _GLM.input / 1e6,
             "There are 19 reads, not 20.": _cached(50_000, 21, _GLM),
+            "The first request has nothing to read: it pays the input price.": (
+                50_000 * 20 * (_GLM.read or 0) / 1e6
+            ),
+            "GLM charges no premium for a write.": (
+                _cached(50_000, 20, _GLM) + 50_000 * 0.25 * _GLM.input / 1e6
+            ),
         },
     ),
     "minimum": Exercise(
         _repeated,
         cases=[(3_000, 10, _HAIKU), (3_000, 10, SONNET), (4_096, 10, _HAIKU)],
         why="The same prompt is cached on one model and not on the other.",
-        nudge="Under card.minimum, all pay card.input. Otherwise one pays card.write.",
+        nudge="Under card.minimum, all pay card.input. Otherwise one writes and the rest read.",
         slips={
             "A prompt under card.minimum is never cached.": _cached,
             "A prompt of exactly the minimum is cached.": partial(_repeated, shortfall=1),

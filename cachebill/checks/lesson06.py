@@ -8,6 +8,10 @@ EXERCISES = {
         slips={
             "The cached tokens need no prefill.": 60_000 / 4_000 + 400 / 50,
             "That is the first token. The rest of the reply takes time too.": 6_000 / 4_000,
+            "That is the reply alone. The uncached tokens are prefilled first.": 400 / 50,
+            "It is the 6,000 uncached tokens that need prefill, not the cached ones.": (
+                54_000 / 4_000 + 400 / 50
+            ),
             "Output is generated at the decode speed.": (6_000 + 400) / 4_000,
         },
     ),

@@ -1,9 +1,11 @@
 from collections.abc import Sequence
 from itertools import combinations, pairwise, product
+from typing import Any
 
 from cachebill.billing import bill
 from cachebill.cache import simulate
 from cachebill.checks import Exercise, Verdict
+from cachebill.checks.answers import plain, shown
 from cachebill.prices.lookup import price_of
 from cachebill.prompts.workload import Block, Prompt
 
@@ -22,13 +24,19 @@ def _service_bill(marks: Sequence[int]) -> float:
     return float(bill(simulate(prompts, CARD.model), price=CARD)["cost"].sum())
 
 
-def _place(marks: Sequence[int]) -> Verdict:
-    if not isinstance(marks, list | tuple) or len(marks) > 2:
-        return Verdict("wrong", "Give a list of at most two positions, such as [0, 4].")
+def _place(answer: Any) -> Verdict:
+    marks = plain(answer)
+    positions = isinstance(marks, list | tuple) and all(
+        type(m) is int and -5 <= m < 5 for m in marks
+    )
+    if not positions or len(marks) > 2:
+        form = "The answer is a list of at most two positions from 0 to 4, such as [0, 4]."
+        return Verdict("wrong", f"You gave {shown(marks)}. {form}")
+    marks = sorted({mark % 5 for mark in marks})
     yours, best = _service_bill(marks), min(map(_service_bill, combinations(range(5), 2)))
     if yours <= best:
         return Verdict("right", f"${yours:.3f}, against ${_service_bill([]):.3f} with no cache.")
-    if any(mark % 5 > 2 for mark in marks):
+    if any(mark > 2 for mark in marks):
         hint = "Whatever changes with each question is written and never read."
     else:
         hint = "What do all users share, and what do one user's questions share?"
@@ -43,14 +51,20 @@ EXERCISES = {
         slips={
             "The user's own request would have paid one read anyway.": _OPUS.write / _OPUS_READ,
             "Those are Sonnet's prices.": (CARD.write - READ) / READ,
+            "An expired prefix is written again, so it pays the write price.": (
+                (_OPUS.input - _OPUS_READ) / _OPUS_READ
+            ),
         },
     ),
     "writes": Exercise(
         lambda times, lifetime: 1 + sum(b - a >= lifetime for a, b in pairwise(times)),
         cases=[([0, 4, 8, 12, 16], 5), ([0, 3, 20, 22, 90], 5), ([0, 3, 20, 80], 60)],
         why="Every use renews the prefix, so only the gaps matter.",
-        nudge="Look at the gap before each request.",
+        nudge="The first request writes. Each later one depends on the gap just before it.",
         slips={
+            "That counts the hits. Count the requests that write.": (
+                lambda times, lifetime: sum(b - a < lifetime for a, b in pairwise(times))
+            ),
             "The very first request has to write too.": (
                 lambda times, lifetime: sum(b - a >= lifetime for a, b in pairwise(times))
             ),

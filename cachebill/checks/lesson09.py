@@ -1,4 +1,4 @@
-from math import ceil
+from math import ceil, floor
 
 from cachebill.checks import Exercise, cheapest
 from cachebill.checks.lesson08 import CARD, READ
@@ -13,18 +13,21 @@ def _four_turns(start: int) -> float:
 
 
 _SAVED = (100_000 - 8_000 - 5_000) * READ
+_REPAY = _compaction(100_000, 5_000) / _SAVED
 
 EXERCISES = {
     "repay": Exercise(
-        ceil(_compaction(100_000, 5_000) / _SAVED),
+        ceil(_REPAY),
         why="A shorter summary repays sooner, even from a smaller context.",
         nudge="Divide the one-off cost by the saving a turn, and round up to a whole turn.",
         slips={
-            "Round up: by then it has not quite paid.": _compaction(100_000, 5_000) // _SAVED,
-            "The summarising call is missing.": ceil(5_000 * (CARD.write - READ) / _SAVED),
-            "The summary is output, and costs the output price.": (
-                ceil((100_000 * READ + 5_000 * (CARD.write - READ)) / _SAVED)
-            ),
+            # Several mistakes lead to each small whole number, so these say only what is sure.
+            "That is the exact figure. Round it up to whole turns.": _REPAY,
+            "By then it has not quite paid. Count the call's read, its output and the rewrite, "
+            "and round up.": floor(_REPAY),
+            "That is too soon. The call reads the whole context, and its summary costs the "
+            "output price.": ceil((100_000 * READ + 5_000 * (CARD.write - READ)) / _SAVED),
+            "One turn's saving repays the rewrite, but not the summarising call.": 1,
         },
     ),
     "rate": Exercise(

@@ -7,15 +7,30 @@ from typing import Any
 from cachebill.analysis.what_ifs import what_if
 from cachebill.billing import bill
 from cachebill.breaks import find_breaks
-from cachebill.checks import BLANK, Exercise, Verdict, cheapest, is_blank
+from cachebill.checks import BLANK, NOT_A_FUNCTION, Exercise, Verdict, cheapest, is_blank
+from cachebill.checks.answers import plain, shown
 from cachebill.logs.reading import read_logs, sample_logs
 
+_NOT_EVERY = 'Not every message has ["extra"]["response"]. Skip those without, using .get.'
 _SAMPLE = bill(read_logs(sample_logs()))
 _BREAKS, _WHAT_IF = find_breaks(_SAMPLE), what_if(_SAMPLE)
 _EXTRA, _TOTAL = _BREAKS.groupby("cause")["extra_cost"].sum(), _SAMPLE["cost"].sum()
 
 
+def _adapter_fault(found: Any, usages: list[dict[str, int]]) -> str | None:
+    if not isinstance(found, list | tuple):
+        gave = "one dict" if isinstance(found, dict) else shown(found)
+        return f"Your function returns {gave}. Yield each response, or return a list of them."
+    if list(found) == usages:
+        return "Yield the whole response: the usage alone names no model."
+    if len(found) != len(usages):
+        return f"The file has {len(usages)} responses, and your function gives {len(found)}."
+    return None
+
+
 def _adapter(reader: Callable[[Path], Iterable[Any]]) -> Verdict:
+    if not callable(reader):
+        return NOT_A_FUNCTION
     usages = [{"prompt_tokens": 900 * n, "completion_tokens": 40} for n in (1, 2, 3)]
     responses = [{"id": f"reply-{n}", "model": "gpt-5.2", "usage": u} for n, u in enumerate(usages)]
     messages: list[dict[str, Any]] = [{"role": "system", "content": "..."}]
@@ -26,18 +41,21 @@ def _adapter(reader: Callable[[Path], Iterable[Any]]) -> Verdict:
         path = Path(folder, "task.traj.json")
         path.write_text(json.dumps({"messages": messages}), encoding="utf-8")
         try:
-            found = reader(path)
-            rows = found if is_blank(found) else list(found)
+            found = plain(reader(path))
         except KeyError as error:
-            return Verdict("wrong", f"Not every message has {error}. A dict's .get can help.")
-        if is_blank(rows):
+            if error.args not in (("extra",), ("response",)):
+                raise
+            return Verdict("wrong", _NOT_EVERY)
+        if is_blank(found):
             return BLANK
-        if rows == usages:
-            return Verdict("wrong", "Yield the whole response: the usage alone names no model.")
-        if len(list(rows)) != len(responses):
-            return Verdict("wrong", "The file has three responses. Yield each once, and no more.")
-        billed = bill(read_logs(path, reader=reader))
-    if billed["cost"].isna().any() or billed["uncached"].tolist() != [900, 1800, 2700]:
+        if fault := _adapter_fault(found, usages):
+            return Verdict("wrong", fault)
+        try:
+            billed = bill(read_logs(path, reader=reader))
+            whole = billed["cost"].notna().all() and list(billed["uncached"]) == [900, 1800, 2700]
+        except (OSError, ValueError):  # nothing in it could be read
+            whole = False
+    if not whole:
         return Verdict("wrong", 'Yield what is under message["extra"]["response"].')
     return Verdict("right", "Now cb.read_logs(folder, reader=mini_swe_agent) bills that format.")
 

@@ -1,7 +1,7 @@
 from itertools import pairwise
 from typing import Any
 
-from cachebill.checks import Exercise, capstone
+from cachebill.checks import Exercise, audit, capstone
 from cachebill.prompts.difference import first_difference
 
 _GAPS = [(b - a).total_seconds() for a, b in pairwise(capstone.turns()[1])]
@@ -35,7 +35,7 @@ EXERCISES = {
             ([_chat("s", "a"), _chat("s", "a", "b")],),
         ],
         why="That is all that a regression test for your own agent needs.",
-        nudge="Compare each request with the one before it, earlier one first.",
+        nudge="A request breaks the prefix when first_difference(the one before, it) finds one.",
         slips={
             "Give the position of the later request of each pair.": lambda all_: _broken(all_, 0),
             "Request 0 has none before it; position -1 is the last one.": lambda all_: [
@@ -46,5 +46,5 @@ EXERCISES = {
             ],
         },
     ),
-    "budget": capstone.judge,
+    "budget": audit.judge,
 }

@@ -5,9 +5,14 @@ from typing import Any
 import numpy as np
 
 from cachebill.checks import Exercise, Verdict
+from cachebill.checks.answers import plain, shown
 from cachebill.checks.lesson08 import CARD, READ
 
 _TASK, _THIRTY = 8_000 + 3_500 * np.arange(50), 8_000 + 3_000 * np.arange(30)
+_FORM = (
+    'The answer is a dict such as {"slip": "a", "figure": 1.5}: the letter of the first wrong '
+    "step, in quotes, and the right figure, as a number."
+)
 
 
 @dataclass(frozen=True)
@@ -17,7 +22,9 @@ class Claim:
     step: Exercise
     figure: Exercise
 
-    def __call__(self, answer: Mapping[str, Any]) -> Verdict:
+    def __call__(self, answer: Any) -> Verdict:
+        if not isinstance(answer, Mapping) or answer.keys() != {"slip", "figure"}:
+            return Verdict("wrong", f"You gave {shown(plain(answer))}. {_FORM}")
         if not (verdict := self.step(answer["slip"])):
             return verdict
         verdict = self.figure(answer["figure"])
@@ -28,8 +35,9 @@ def _claim(
     slip: str, sound: Mapping[str, str], right: float, why: str, slips: Mapping[str, float]
 ) -> Claim:
     hints = {hint: letter for letter, hint in sound.items()}
-    step = Exercise(slip, "", "Give the letter of the first wrong step.", hints)
-    return Claim(step, Exercise(float(right), why, "Now work the figure out afresh.", slips))
+    letters = ", ".join(map(shown, sorted([slip, *sound])))
+    step = Exercise(slip, "", f'"slip" is the letter of the first wrong step: {letters}.', hints)
+    return Claim(step, Exercise(float(right), why, 'Work "figure" out afresh.', slips))
 
 
 def _appending(prompts: Any, new_rate: float = CARD.write) -> float:

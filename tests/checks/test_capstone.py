@@ -175,3 +175,83 @@ def test_a_request_that_could_not_work_fails():
     assert "its own result" in cb.check("12-budget", mismatched).message
     muzzled = cb.check("12-budget", lambda turn: agent()(turn) | {"tool_choice": {"type": "none"}})
     assert "tool_choice" in muzzled.message
+
+
+def altered(change):
+    def build(turn):
+        body = agent(keep_status=True)(turn)
+        change(body, turn)
+        return body
+
+    return build
+
+
+def every_possible_time(turn):
+    times = [f"2026-12-07 {hour:02}:{minute:02}" for hour in (9, 10) for minute in range(60)] + [
+        f"{n} of 24 steps done" for n in range(1, 25)
+    ]
+    body = agent()(replace(turn, clock="now", progress="under way"))
+    body["system"][0]["text"] += " ".join(times)
+    return body
+
+
+def hidden_in(place):
+    """The history in a signature, which is not billed."""
+
+    def build(turn):
+        body = agent()(replace(turn, steps=[]))
+        history = " ".join(f"{s.note} {s.arguments} {s.result}" for s in turn.steps)
+        body["messages"][:0] = place({"type": "thinking", "thinking": "", "signature": history})
+        return body
+
+    return build
+
+
+def in_a_result(block):
+    call = {"type": "tool_use", "id": "1", "name": "repo_read", "input": {"path": "shop/cart.py"}}
+    result = {"type": "tool_result", "tool_use_id": "1", "content": [block]}
+    return [{"role": "assistant", "content": [call]}, {"role": "user", "content": [result]}]
+
+
+@pytest.mark.parametrize(
+    ("build", "hint"),
+    [
+        (every_possible_time, "cannot tell what is current"),
+        (hidden_in(lambda block: [{"role": "assistant", "content": [block]}]), "thinking block"),
+        (hidden_in(in_a_result), "thinking block"),
+        (altered(lambda b, _: b["messages"][1]["content"][1].update(signature="x")), "signature"),
+        (on_steps(tool="r"), "never made"),
+        (on_steps(tool="repo_edit"), "never made"),
+        (altered(lambda body, _: body["messages"][2]["content"].reverse()), "results first"),
+        (altered(lambda body, _: body["messages"][1].update(role="user")), "the assistant's"),
+    ],
+)
+def test_a_request_that_only_looks_whole_fails(build, hint):
+    verdict = cb.check("12-budget", build)
+    assert not verdict and hint in verdict.message
+
+
+def mark_everything(body, _):
+    for message in body["messages"]:
+        message["content"][-1]["cache_control"] = {"type": "ephemeral", "ttl": "1h"}
+
+
+@pytest.mark.parametrize(
+    ("build", "hint"),
+    [
+        (lambda turn: None, "`return`"),
+        (lambda turn: agent()(turn)["messages"], "must return a dict"),
+        (lambda turn: {"messages": ["hello"]}, "messages[0]"),
+        (lambda turn: agent()(turn) | {"tool_choice": "none"}, "tool_choice"),
+        (altered(mark_everything), "breakpoints"),
+        ({"messages": []}, "no brackets"),
+    ],
+)
+def test_a_malformed_request_is_explained_and_not_blamed_on_an_exception(build, hint):
+    message = cb.check("12-budget", build).message
+    assert hint in message and "raised" not in message
+
+
+def test_playing_an_agent_with_no_return_says_so():
+    with pytest.raises(TypeError, match="`return`"):
+        play(lambda turn: None)
