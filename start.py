@@ -1,6 +1,6 @@
 """Set the course up in .venv and open it.
 
-python start.py            open lesson 00 in JupyterLab (further options go to JupyterLab)
+python start.py            open your own copy, in my-course (further options go to JupyterLab)
 python start.py test       run the tests (further options go to pytest)
 python start.py refresh    run the notebooks again and save their outputs
 """
@@ -18,6 +18,7 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 STAMP = VENV / "cachebill-installed"
+OWN_COPY = "my-course"  # git ignores it
 UNFINISHED = b"unfinished"
 
 
@@ -55,7 +56,7 @@ def main(arguments: "list[str]") -> int:
     if arguments and arguments[0] in commands:
         command = commands[arguments[0]] + arguments[1:]
     elif not arguments or (arguments[0].startswith("--") and arguments[0] != "--help"):
-        command = ["cachebill", "lab", "notebooks", "--", *arguments]
+        command = ["cachebill", "lab", OWN_COPY, "--", *arguments]
     else:
         print(__doc__)
         return 0 if arguments[0] in ("-h", "--help") else 2

@@ -7,6 +7,7 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
+from cachebill.commands.editions import AS_PUBLISHED
 from cachebill.files.bundled import NOTEBOOKS
 
 
@@ -19,7 +20,7 @@ def refresh(path: Path) -> str:
         store_widget_state=False,
         coalesce_streams=True,
     ).execute(cwd=path.parent)
-    notebook.metadata.language_info = {"name": "python"}  # no version, so any machine agrees
+    notebook.metadata.language_info = AS_PUBLISHED  # no version, so any machine agrees
     for cell in notebook.cells:
         for output in cell.get("outputs", []):
             # A saved widget reopens as "model not found"; without it, the picture shows.

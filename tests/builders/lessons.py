@@ -32,6 +32,15 @@ def solution_code(cell):
     return re.findall(r"```python\n(.*?)```", cell.source, re.S) if "solution" in tags(cell) else []
 
 
+def save_in_an_editor(path, answer):
+    """Add a cell, and the kernel's details as JupyterLab does. Returns what was saved."""
+    notebook = nbformat.read(path, as_version=4)
+    notebook.cells.append(nbformat.v4.new_code_cell(f"# {answer}"))
+    notebook.metadata.language_info.version = "3.11.2"
+    nbformat.write(notebook, path)
+    return path.read_bytes()
+
+
 def run_cell(source, names):
     """The value of the cell's last expression, as a notebook would show it."""
     tree = ast.parse(source)

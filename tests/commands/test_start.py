@@ -72,8 +72,8 @@ def test_a_venv_without_its_python_is_left_alone(pip):
 @pytest.mark.parametrize(
     ("arguments", "command"),
     [
-        ([], "cachebill lab notebooks --"),
-        (["--port=9000"], "cachebill lab notebooks -- --port=9000"),
+        ([], "cachebill lab my-course --"),
+        (["--port=9000"], "cachebill lab my-course -- --port=9000"),
         (["test", "-x"], "pytest -n auto -x"),
         (["refresh"], "tools.refresh"),
     ],

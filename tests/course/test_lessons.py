@@ -7,6 +7,7 @@ import pytest
 from builders.lessons import EVERY_NOTEBOOK, LESSONS, cells_of, settings_of, tags, work_through
 from builders.prose import CHOICE, unsupported_figures
 from cachebill.checks import Exercise, exercises
+from cachebill.commands.editions import holds_work
 
 every_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.name[:2])
 every_notebook = pytest.mark.parametrize("path", EVERY_NOTEBOOK, ids=lambda path: path.name[:2])
@@ -76,6 +77,10 @@ def test_each_prediction_has_choices_and_then_its_answer(path):
 
 @every_notebook
 def test_it_is_saved_ready_to_read(path):
+    assert not holds_work(path.read_bytes()), (
+        "It was saved in an editor. If it holds your answers, `python start.py` copies them to "
+        "my-course; then `git stash push notebooks`. If you changed the lesson, `start.py refresh`."
+    )
     for cell in cells_of(path):
         assert set(tags(cell)) <= TAGS
         if cell.cell_type == "code":
