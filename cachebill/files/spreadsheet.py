@@ -1,146 +1,175 @@
-"""Read a table as people save it: any separator, decimal mark or order of day and month."""
+"""Find a table in a CSV file or a workbook, as people save it."""
 
 import csv
 import io
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from datetime import date
+from dataclasses import dataclass, field
+from itertools import islice, pairwise
 from pathlib import Path
+from typing import Any
 
 from charset_normalizer import from_bytes
 
-Row = dict[str, str]
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-_HEADER_WITHIN = 50  # lines
-_DATE = re.compile(r"(\d{1,4})([-/.]) ?(\d{1,2})\2 ?(\d{1,4})\.?(?:[ T]0?0:00(?::00)?Z?)?")
-_GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*")
+LONG_LIFETIME = re.compile(r"(?i)(?<![a-z\d])(12?[- ]?h(ours?|r)?|long)(?![a-z\d])")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]  # the first that fits; the last always does
+_HEAD_BYTES, _HEAD_ROWS = 64_000, 50  # the header is within both
+_NOTES = ("note", "notes", "comment", "comments", "remarks", "source")
+_BLANK = ("", "-", "–", "—", "n/a", "na", "<na>", "nan", "none", "null")
+
+Row = dict[str, str]
+Namer = Callable[[str], str | None]  # the column that a heading means
 
 
-def read_rows(path: Path, aliases: Mapping[str, str], required: Iterable[str]) -> dict[int, Row]:
-    """The rows under the header, by the number that a spreadsheet shows beside them.
-
-    `aliases` maps each accepted heading to its column; other columns are left out.
-    """
-    missing = wanted = set(required)
-    for grid in _grids(path):
-        with suppress(csv.Error):  # under the wrong separator, a file need not be valid CSV
-            for number, cells in zip(range(1, _HEADER_WITHIN), grid, strict=False):
-                header = [aliases.get(_heading(cell)) for cell in cells]
-                missing = min(missing, wanted - set(header), key=len)
-                if not missing:
-                    return _rows_under(header, grid, number, path)
-    raise ValueError(f"{path}: no header row has the columns {', '.join(sorted(missing))}.")
+class NoTableError(ValueError):
+    """The file has no header with the columns asked for."""
 
 
-def _grids(path: Path) -> Iterable[Iterable[list[str]]]:
-    """Each way to see the file as cells: its sheets, or its text under each separator."""
-    if path.suffix.lower() in WORKBOOKS:
-        from python_calamine import CalamineError, CalamineWorkbook
+@dataclass
+class Sheet:
+    name: str  # empty for a CSV file
+    title: str = ""  # whatever stands above the header
+    headings: dict[str, str] = field(default_factory=dict)  # as written, by column
+    rows: dict[int, Row] = field(default_factory=dict)  # filled cells, by the row's number
+    faults: dict[int, str] = field(default_factory=dict)  # the rows that cannot be read
 
-        try:
-            with CalamineWorkbook.from_path(path) as book:
-                sheets = [
-                    book.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
-                    for name in book.sheet_names
-                ]
-        except CalamineError as error:
-            raise ValueError(f"{path}: not a readable workbook ({error}).") from None
-        # A trailing 0 keeps a stored 1.125 from looking like a thousand and more.
-        return [
-            ([f"{c:.12f}" if isinstance(c, float) else str(c) for c in row] for row in sheet)
-            for sheet in sheets
-        ]
-    text = str(from_bytes(path.read_bytes()).best())
-    return (
-        csv.reader(io.StringIO(text, newline=None), delimiter=mark, skipinitialspace=True)
-        for mark in ",;\t|"
-    )
+    def cells(self, *columns: str) -> Iterator[str]:
+        return (row[column] for row in self.rows.values() for column in columns if column in row)
+
+    def where(self, number: int) -> str:
+        return f"sheet {self.name}, row {number}" if self.name else f"row {number}"
 
 
-def _heading(cell: str) -> str:
-    return "_".join(re.findall(r"[a-z0-9]+", re.sub(r"\(.*\)", "", cell.lower())))
+def words(heading: str) -> str:
+    """`Cache Write (1h)` and `cacheWrite_1h` both become `cache_write_1h`."""
+    return "_".join(re.findall(r"[^\W_]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", heading).lower()))
 
 
-def _rows_under(
-    header: list[str | None], grid: Iterable[list[str]], header_row: int, path: Path
-) -> dict[int, Row]:
-    if twice := [name for name in header if name and header.count(name) > 1]:
-        raise ValueError(f"{path}, row {header_row}: two columns mean {twice[0]}; remove one.")
-    rows = {}
-    number = header_row
+def parse(row: Row, parsers: Mapping[str, Callable[[str], Any]]) -> dict[str, Any]:
+    """The cells that have a parser, as their values. An error names the column and the cell."""
+    values = {}
+    for column, text in row.items():
+        if column in parsers:
+            try:
+                values[column] = parsers[column](text)
+            except ValueError as error:
+                raise ValueError(f"{column} {text[:40]!r} {error}") from None
+    return values
+
+
+def read_sheets(path: Path, column_of: Namer, required: Sequence[str]) -> list[Sheet]:
+    """Every sheet that holds the table. A column unknown to `column_of` keeps its heading."""
+    if path.suffix.lower() not in WORKBOOKS:
+        return [_text_sheet(path, column_of, required)]
+    sheets, grids = [], _workbook(path)
+    lacking = {name: _lacking(grid, column_of, required) for name, grid in grids.items()}
+    _insist(path, min(lacking.values(), key=len, default=required))
+    for name, grid in grids.items():
+        first = next(filter(any, grid), [])
+        goes_on = sum(cell[:1].isdigit() for cell in first) >= 3  # rows with no header
+        if not lacking[name]:
+            sheets.append(_sheet(name if len(grids) > 1 else "", grid, column_of, required))
+        elif goes_on or len(lacking[name]) <= 2:
+            sheets.append(Sheet(name, faults={1: f"no header has {', '.join(lacking[name])}"}))
+    return sheets
+
+
+def _workbook(path: Path) -> dict[str, list[list[str]]]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    def text(cell: object) -> str:
+        # Trailing zeros keep a stored 1.125 from looking like a thousand and more.
+        if isinstance(cell, float):
+            return f"{cell:.0f}" if cell.is_integer() else f"{cell:.15f}"
+        return str(cell)
+
     try:
-        for number, cells in enumerate(grid, header_row + 1):
-            if "".join(cells[len(header) :]).strip():
-                raise ValueError(
-                    f"{path}, row {number}: more cells than the header has columns. "
-                    "A number with a comma in it needs quotes."
+        with CalamineWorkbook.from_path(path) as book:
+            sheets = (book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names)
+            return {s.name: [list(map(text, row)) for row in s.to_python(False)] for s in sheets}
+    except CalamineError as error:
+        raise ValueError(f"{path}: not a readable workbook ({error}).") from None
+
+
+def _text_sheet(path: Path, column_of: Namer, required: Sequence[str]) -> Sheet:
+    def grid(text: str, separator: str) -> Iterator[list[str]]:
+        lines = io.StringIO(text, newline=None)
+        return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+    with path.open("rb") as file:
+        head = _text(file.read(_HEAD_BYTES))
+    lacking = {mark: _lacking(grid(head, mark), column_of, required) for mark in ",;\t|"}
+    separator = min(lacking, key=lambda mark: len(lacking[mark]))
+    _insist(path, lacking[separator])
+    rows = grid(_text(path.read_bytes()), separator)
+    return _sheet("", rows, column_of, required, commas=separator == ",")
+
+
+def _text(data: bytes) -> str:
+    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=float("inf"))
+    return str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=""))
+
+
+def _lacking(grid: Iterable[list[str]], column_of: Namer, required: Sequence[str]) -> Sequence[str]:
+    """The required columns that the best candidate for a header does not have."""
+    lacking = required
+    with suppress(csv.Error):  # under the wrong separator, a file need not be valid CSV
+        for cells in islice(grid, _HEAD_ROWS):
+            header = set(map(column_of, cells))
+            if not (lacking := min(lacking, [c for c in required if c not in header], key=len)):
+                break
+    return lacking
+
+
+def _insist(path: Path, lacking: Sequence[str]) -> None:
+    if lacking:
+        raise NoTableError(f"{path}: no header row has the columns {', '.join(lacking)}.")
+
+
+def _sheet(
+    name: str,
+    grid: Iterable[list[str]],
+    column_of: Namer,
+    required: Sequence[str],
+    commas: bool = False,
+) -> Sheet:
+    sheet, rows = Sheet(name), enumerate(grid, 1)
+    number, written = next(rows)
+    while not set(required) <= set(map(column_of, written)):
+        sheet.title += " ".join(written) + "\n"
+        number, written = next(rows)
+    header = [column_of(cell) or cell.strip() for cell in written]
+    sheet.headings = {column: cell.strip() for column, cell in zip(header, written, strict=True)}
+    if twice := [c for c in map(column_of, written) if c and header.count(c) > 1]:
+        sheet.faults[number] = f"two columns mean {twice[0]}; remove one"
+        return sheet
+    try:
+        for number, cells in rows:
+            pairs = zip(header, map(str.strip, cells), strict=False)
+            row = {column: cell for column, cell in pairs if column and cell.lower() not in _BLANK}
+            if "".join(cells[len(header) :]).strip() or (
+                commas and _split(cells, header, required)
+            ):
+                sheet.faults[number] = (
+                    "more cells than the header has columns for. A number with a comma in it "
+                    "needs quotes"
                 )
-            row = {name: cell.strip() for name, cell in zip(header, cells, strict=False) if name}
-            if any(row.values()):
-                rows[number] = row
+            elif row and not set(required) <= set(header[: len(cells)]):
+                sheet.faults[number] = "fewer cells than the header has columns"
+            elif row and cells != written:  # files joined end to end repeat their header
+                sheet.rows[number] = row
     except csv.Error as error:
-        raise ValueError(f"{path}, row {number + 1}: {error}. Is a quote left open?") from None
-    return rows
+        sheet.faults[number + 1] = f"{error}, so the rest was not read. Is a quote left open"
+    return sheet
 
 
-def _digits(text: str) -> str:
-    plain = re.sub(r"(?i)^(us)?\$|(\$|usd)$|^usd", "", re.sub(r"[\s'’\u066c]", "", text))
-    return plain.replace("\u2212", "-").replace("\u066b", ",")
-
-
-def decimal_mark(cells: Iterable[str]) -> str | None:
-    """The mark that all of a file's unambiguous numbers use, if there is one."""
-    numbers = (digits for digits in map(_digits, cells) if not _GROUPED.fullmatch(digits))
-    marks = {found[1] for text in numbers if (found := re.search(r"([.,])\d+$", text))}
-    return marks.pop() if len(marks) == 1 else None
-
-
-def number(text: str, mark: str | None) -> float:
-    """A number of 0 or more. `mark` settles whether 1,250 is about one or about a thousand."""
-    digits = _digits(text)
-    if grouped := _GROUPED.fullmatch(digits):
-        if digits.count(grouped[1]) == 1 and mark is None:
-            raise ValueError(f"could be a decimal or a thousand: write {digits}0 for the decimal")
-        if digits.count(grouped[1]) > 1 or grouped[1] != mark:
-            digits = digits.replace(grouped[1], "")
-    elif found := re.fullmatch(r"(\d{1,3}(?:([.,])\d{3})+)(?!\2)[.,](\d+)", digits):
-        digits = f"{found[1].replace(found[2], '')}.{found[3]}"
-    if not re.fullmatch(r"\+?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d\d?)?", digits):
-        raise ValueError("is negative" if re.match(r"[-(].*\d", digits) else "is not a number")
-    return float(digits.replace(",", "."))
-
-
-def whole_number(text: str) -> int:
-    """A count, in which 200.000 and 200,000 can only be thousands."""
-    value = number(text, mark="none")
-    if not value.is_integer():
-        raise ValueError("is not a whole number")
-    return int(value)
-
-
-def day_comes_first(cells: Iterable[str]) -> bool | None:
-    """Whether a file's dates are day/month or month/day, if one of them shows it."""
-    dates = (found for found in map(_DATE.fullmatch, cells) if found and len(found[1]) < 3)
-    orders = {int(d[1]) > 12 for d in dates if max(int(d[1]), int(d[3])) > 12}
-    return orders.pop() if len(orders) == 1 else None
-
-
-def day(text: str, day_first: bool | None) -> date:
-    found = _DATE.fullmatch(text)
-    if not found:
-        raise ValueError("is not a date: write it as 2026-09-26")
-    first, middle, last = int(found[1]), int(found[3]), int(found[4])
-    if len(found[1]) == 4:
-        year, month, day_of_month = first, middle, last
-    else:
-        if found[2] == ".":
-            day_first = True
-        if day_first is None and first != middle:
-            raise ValueError("could be day/month or month/day: write it as 2026-09-26")
-        year = last + 2000 if last < 100 else last
-        day_of_month, month = (first, middle) if day_first else (middle, first)
-    try:
-        return date(year, month, day_of_month)
-    except ValueError:
-        raise ValueError("is not a day of the calendar") from None
+def _split(cells: list[str], header: list[str], required: Sequence[str]) -> bool:
+    """Whether an unquoted 3,75 may have pushed a number into a last column that was empty."""
+    if header[-1] in required or len(cells) < len(header):
+        return False
+    last = cells[len(header) - 1]
+    suspect = len(cells) > len(header) or header[-1].lower() in _NOTES
+    halves = (left.isdigit() and right.isdigit() for left, right in pairwise(cells))
+    return suspect and last.replace(".", "", 1).isdigit() and any(halves)

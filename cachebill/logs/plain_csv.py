@@ -1,69 +1,126 @@
 """A table with a row a request and a column for each of the four buckets."""
 
 import re
-from collections.abc import Iterator
-from datetime import datetime, time
+from collections.abc import Callable, Iterator
+from datetime import datetime, tzinfo
 from typing import Any
 
-from cachebill.files import spreadsheet
+from cachebill.files import cells, spreadsheet
+from cachebill.files.spreadsheet import Row, Sheet
+from cachebill.files.times import zone_of
 from cachebill.logs.log_file import LogFile
 from cachebill.logs.request import Request, from_usage
-from cachebill.usage import Usage
+from cachebill.usage import COUNTS, Usage
 
 _BUCKETS = ("uncached", "write", "read", "output")
-_COUNTS = (*_BUCKETS, "write_long", "searches")
-_TEXTS = ("request", "thread", "provider", "model", "service_tier", "speed", "geo")
+_NAMES = ("thread", "project", "user")  # may be any word, "total" included
+_TEXTS = (*_NAMES, "request", "provider", "model", "service_tier", "speed", "geo", "doubt")
 # Plain "input" is not among them: in some sources it includes the cached tokens.
 _HEADINGS = (
-    {name: name for name in (*_COUNTS, *_TEXTS, "time")}
-    | {f"{name}_tokens": name for name in _BUCKETS}
-    | {f"cache_{name}{end}": name for name in ("read", "write") for end in ("", "_tokens")}
-    | {"uncached_input": "uncached", "timestamp": "time", "conversation": "thread", "date": "date"}
+    {name: name for name in (*COUNTS, *_TEXTS, "time", "date", "requests", "left_out")}
+    | {f"cache_{name}": name for name in ("read", "write", "write_long")}
+    | {"uncached_input": "uncached", "timestamp": "time", "conversation": "thread"}
+    | {"request_id": "request", "day": "date"}
 )
-_CLOCK = re.compile(r"(?i)(.*?)[ T,]+(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)?\s*(?:([ap])m)?")
+_COLUMNS = set(_HEADINGS.values())
+_NUMBERS = dict.fromkeys((*COUNTS, "requests"), cells.whole_number)
+_REMARK = re.compile(r"[(\[](.*)[)\]]")
+_TOTAL = re.compile(r"(?i)(grand |sub-?)?(totals?|sum|summe|gesamt)\b:?")
+_LARGEST_PROMPT, _LARGEST_OUTPUT = 2_000_000, 128_000  # beyond these, a day's row is a sum
+_SUMMED = "A row sums several requests, so no long-context rate is applied: a lower bound."
+_UNTIMED = "A row with a date and no time is billed as one request. Give sums a requests column."
 
 
 def read(log: LogFile) -> Iterator[Request]:
-    rows = spreadsheet.read_rows(log.path, _HEADINGS, _BUCKETS)
-    stamps = {n: f"{row.get('date', '')} {row.get('time', '')}".strip() for n, row in rows.items()}
-    day_first = spreadsheet.day_comes_first(text.split(" ")[0] for text in stamps.values())
-    has_models = any(row.get("model") for row in rows.values())
-    for log.line, row in rows.items():
+    for sheet in spreadsheet.read_sheets(log.path, _column_of, _BUCKETS):
+        yield from _requests(sheet, log)
+
+
+def _column_of(heading: str) -> str | None:
+    name = spreadsheet.words(_REMARK.sub("", spreadsheet.LONG_LIFETIME.sub("", heading)))
+    column = _HEADINGS.get(re.sub("_(tokens|5m|30m)", "", name))
+    if spreadsheet.LONG_LIFETIME.search(heading):
+        return "write_long" if column == "write" else None
+    return column
+
+
+def _requests(sheet: Sheet, log: LogFile) -> Iterator[Request]:
+    def refuse(reason: object) -> None:
+        log.refuse(f"sheet {sheet.name}: {reason}" if sheet.name else reason)
+
+    for log.line, fault in sheet.faults.items():
+        refuse(fault)
+    log.line = None
+    for earlier in set(sheet.cells("left_out")):  # a run that was partial when it was saved
+        refuse(earlier)
+    time_of, writes_apart = _clock(sheet, log.zone), _writes_apart(sheet)
+    has_models = any(sheet.cells("model"))
+    sums, last = [0] * len(_BUCKETS), max(sheet.rows, default=0)
+    for position, (log.line, row) in enumerate(sheet.rows.items()):
         try:
-            if {"total", "totals", "sum"} & {cell.lower().strip(":") for cell in row.values()}:
-                raise ValueError("a row of totals, not a request")
-            if has_models and not row.get("model"):
+            counts = spreadsheet.parse(row, _NUMBERS)
+            own = [counts.get(bucket, 0) for bucket in _BUCKETS]
+            labels = {column for column, text in row.items() if _TOTAL.fullmatch(text)}
+            bare = position > 1 and log.line == last and row.keys().isdisjoint(("time", "request"))
+            if own == sums and (labels or bare):
+                continue  # the total of the rows above it
+            if labels & {"request", "time", "date", "model"}:
+                raise ValueError("a row of totals that is not the sum of the rows above it")
+            if "uncached" not in counts:
+                raise ValueError("uncached needs a number")
+            if has_models and "model" not in row:
                 raise ValueError("the model is blank")
-            usage, when = _usage(row), _time(stamps[log.line], day_first)
+            if writes_apart and "write_long" in counts:
+                counts["write"] = counts.get("write", 0) + counts["write_long"]
+            request = _request(row, counts, time_of(row))
         except ValueError as error:
-            log.refuse(error)
-            continue
-        yield from_usage(usage, time=when, **{name: row.get(name) or None for name in _TEXTS})
+            refuse(error)
+        else:
+            sums = [so_far + count for so_far, count in zip(sums, own, strict=True)]
+            yield request
 
 
-def _usage(row: spreadsheet.Row) -> Usage:
-    if not row.get("uncached") or any(name not in row for name in _BUCKETS):
-        raise ValueError("a count is missing: uncached needs a number, and each bucket a cell")
-    counts: dict[str, Any] = {}
-    for name in _COUNTS:
-        if text := row.get(name):
-            try:
-                counts[name] = spreadsheet.whole_number(text)
-            except ValueError as error:
-                raise ValueError(f"{name} {error}") from None
-    return Usage(**counts)
+def _writes_apart(sheet: Sheet) -> bool:
+    """Whether `write` holds only the short writes, as under `Write (5m)` and `Write (1h)`."""
+    for column in sheet.headings.keys() & COUNTS:
+        remark = _REMARK.search(heading := sheet.headings[column])
+        if remark and re.search(r"(?i)\$|usd|%|000|thousand|million|\b1?[km](tok)?\b", remark[1]):
+            raise ValueError(f"the column {heading!r} must hold plain counts of tokens")
+    return bool(re.search(r"(?i)(5|30)[- ]?m", sheet.headings.get("write", "")))
 
 
-def _time(text: str, day_first: bool | None) -> datetime | None:
-    try:
-        return datetime.fromisoformat(re.sub(r" ?UTC$", "Z", text)) if text else None
-    except ValueError:
-        clock = _CLOCK.fullmatch(text)
-    try:
-        hour, minute, second = (int(clock[n] or 0) if clock else 0 for n in (2, 3, 4))
-        if clock and clock[5]:
-            hour = hour % 12 + 12 * (clock[5].lower() == "p")
-        day = spreadsheet.day(clock[1] if clock else text, day_first)
-        return datetime.combine(day, time(hour, minute, second))
-    except ValueError as error:
-        raise ValueError(f"the time {error}") from None
+def _clock(sheet: Sheet, zone: tzinfo | None) -> Callable[[Row], datetime | None]:
+    """What reads a row's time, in the zone that its heading names, if any."""
+    day_first = cells.day_comes_first(sheet.cells("date", "time"))
+    heading = sheet.headings.get("time") or sheet.headings.get("date", "")
+    if named := re.search(r"[(\[]([A-Z]{3,4}([-+][\d:]+)?|[A-Z][a-z]+/\w+)[)\]]", heading):
+        zone = zone if named[1] == "ISO" else zone_of(named[1])
+    parsers = {"the time": lambda text: cells.time_in(text, day_first, zone)}
+
+    def time_of(row: Row) -> datetime | None:
+        day, time = row.get("date", ""), row.get("time", "")
+        text = f"{day} {time}" if day and re.match(r"\d\d?:", time) else time or day
+        return spreadsheet.parse({"the time": text}, parsers)["the time"] if text else None
+
+    return time_of
+
+
+def _request(row: Row, counts: dict[str, Any], time: datetime | None) -> Request:
+    requests = counts.pop("requests", None)
+    usage = Usage(**counts)
+    details: dict[str, Any] = {name: row.get(name) for name in _TEXTS}
+    stamp = row.get("time") or row.get("date", "")
+    daily = requests is None and stamp and re.fullmatch(r"\d{5}|(?![\d.,]+$)[^:]*|\S{1,10}", stamp)
+    too_large = usage.prompt > _LARGEST_PROMPT or (usage.output or 0) > _LARGEST_OUTPUT
+    if (requests or 0) > 1 or (daily and too_large):
+        details |= {"summed": True, "thread": None, "doubt": _SUMMED}
+    elif daily and usage.prompt > 100_000:  # the lowest long-context threshold
+        details["doubt"] = _UNTIMED
+    if name := row.get("request"):
+        # The passes of one response share its id, and numbers start again in each file.
+        when = time if name.isdigit() else ""
+        details["key"] = f"{name} {when} {row.get('model')} {usage.prompt} {usage.read}"
+    own = {column: text for column, text in row.items() if column not in _COLUMNS}
+    details["own"] = own or None
+    details = {k: v for k, v in details.items() if k in Request.__struct_fields__}  # TEMP
+    return from_usage(usage, time=time, **details)

@@ -1,37 +1,41 @@
 """Find a model's price: in the user's table, then the course's, then the genai-prices library."""
 
-import re
 from dataclasses import replace
-from datetime import UTC, date, datetime, time
+from datetime import UTC, datetime
 from difflib import get_close_matches
 from functools import cache, lru_cache
 from os import PathLike
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from cachebill.files.bundled import DATA
-from cachebill.prices.price import Price, PriceRow, UnpricedError
-from cachebill.prices.table import read_prices
+from cachebill.files import bundled
+from cachebill.files.times import When as When
+from cachebill.files.times import moment
+from cachebill.prices.modifiers import modifier
+from cachebill.prices.price import MEDIA_RATES, RATES, Price, PriceRow, UnpricedError
+from cachebill.prices.table import read_prices, rows_named
 from cachebill.providers.cache_rules import rules_of
-from cachebill.providers.model_names import family, spelling
+from cachebill.providers.model_names import provider_id, region_of, seller_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Table = tuple[PriceRow, ...]
 TableSource = str | PathLike[str] | Table | None
-When = str | date | None
 
-_BEDROCK_ID = re.compile(r"(\w+\.)?(anthropic|openai)\.")
+_CLOSED_MAKERS = ("anthropic", "openai", "google")  # others can only resell their models
+_OWN_TABLE = "a price table of your own"
 
 
 def price_of(
     model: str, on: When = None, provider: str | None = None, prices: TableSource = None
 ) -> Price:
     """The price of `model` on a date (default: now). `prices` is your own table, or its path."""
-    when = moment(on)
+    if not isinstance(provider, str | None):
+        raise TypeError(f"provider is {provider!r:.40}. Pass a name, such as 'bedrock', or None.")
+    when = moment(on) if on else datetime.now(UTC)
     own = as_table(prices)
-    provider = provider.lower() if provider else "aws" if _BEDROCK_ID.match(model) else None
-    price = _from_table(own, model, provider, when) or _list_price(model, provider, when)
+    seller = seller_of(model, provider)
+    price = _from_table(own, model, provider, when) or _list_price(model, seller, when)
     if price is None:
         raise UnpricedError(_no_price(model, tuple(row.price.model for row in own)))
     if price.minimum is None and (rules := rules_of(price.model, missing_ok=True)):
@@ -52,61 +56,81 @@ def snapshots() -> "pd.DataFrame":
 
 @cache
 def course_table() -> Table:
-    return read_prices(DATA / "prices.csv")
+    return read_prices(bundled.DATA / "prices.csv")
 
 
 def as_table(prices: TableSource) -> Table:
-    return prices if isinstance(prices, tuple) else read_prices(prices) if prices else ()
-
-
-def moment(on: When) -> datetime:
-    """A time in UTC. A bare date means its noon, since a few prices change within the day."""
-    if isinstance(on, str):
-        try:
-            on = datetime.fromisoformat(on) if len(on) > 10 else date.fromisoformat(on)
-        except ValueError:
-            raise ValueError(f"on={on!r} is not a date: write it as 2026-09-26.") from None
-    if isinstance(on, datetime):
-        return on.astimezone(UTC) if on.tzinfo else on.replace(tzinfo=UTC)
-    return datetime.combine(on, time(12), UTC) if on else datetime.now(UTC)
+    if isinstance(prices, tuple | list) and all(isinstance(row, PriceRow) for row in prices):
+        return tuple(prices)
+    if prices is None or isinstance(prices, str | PathLike):
+        return read_prices(prices) if prices else ()
+    raise TypeError(
+        f"prices is a {type(prices).__name__}. Pass the path of a price table, or what "
+        "read_prices returns. Save a DataFrame with to_csv first; one Price goes in price=."
+    )
 
 
 def _from_table(table: Table, model: str, provider: str | None, when: datetime) -> Price | None:
-    day = when.date()
-    rows = [
-        row
-        for row in _named(table, model)
-        if row.start <= day <= row.until
-        and (not provider or row.price.provider in (provider, None))
-    ]
-    # The closest fit wins: the exact release, then the exact provider.
-    rows.sort(key=lambda row: (spelling(model) not in row.names, row.price.provider != provider))
-    return rows[0].price if rows else None
+    """The closest fit wins: first by the model's name, then by the provider's."""
+    seller = seller_of(model, provider)
+    for rows in rows_named(table, model):
+        cards = {r.price.provider: r.price for r in rows if r.start <= when.date() <= r.until}
+        synonyms = [name for name in cards if name and provider_id(name) == seller]
+        anyone = [] if provider or region_of(model) else list(cards)
+        for name in ((provider or "").lower(), *synonyms, None, *anyone):
+            if name in cards:
+                return cards[name]
+    return None
 
 
-def _named(table: Table, model: str) -> list[PriceRow]:
-    bare = model.rpartition("/")[2]
-    names = {spelling(model), family(model), spelling(bare), family(bare)}
-    return [row for row in table if not names.isdisjoint(row.names)]
-
-
-def _list_price(model: str, provider: str | None, when: datetime) -> Price | None:
-    gateway, slash, rest = model.partition("/")
-    if slash and not provider:  # as in openrouter/z-ai/glm-4.7
-        return _list_price(rest, gateway.lower(), when) or _library(model, None, when)
-    makers = _from_table(course_table(), model, None, when)
-    if makers and provider in (None, makers.provider):
+def _list_price(model: str, seller: str | None, when: datetime) -> Price | None:
+    if seller == "local" and not model.endswith("cloud"):  # Ollama also relays to its cloud
+        free: dict[str, Any] = dict.fromkeys((*RATES, *MEDIA_RATES), 0.0)
+        doubt = "A server of your own charges nothing by the token. Its hardware is not counted."
+        return Price(model=model, provider=seller, row="a local server", doubt=doubt, **free)
+    makers = _makers_price(model, when)
+    if makers and seller in (None, makers.provider):
         return makers
-    resold = _library(model, provider, when) if provider else None
-    if resold and makers:
-        # The maker under another name, or a reseller at the maker's rates: our row is the truer.
-        same_rates = (resold.input, resold.output) == (makers.input, makers.output)
-        return makers if same_rates or resold.provider == makers.provider else resold
-    if found := resold or makers:
-        return found
-    if rows := _named(course_table(), model):  # outside the row's dates, its name still helps
+    region = region_of(model)
+    # The library takes GovCloud for any other region.
+    resold = _library(model, seller, when) if seller and region != "us-gov" else None
+    if resold and resold.region and not region:
+        return replace(resold, doubt=f"{model} names no Bedrock region: regional rates are used.")
+    if not makers:
+        return resold
+    if resold:
+        return _completed(resold, makers)
+    if region not in (None, "global"):
+        factor, _ = modifier(makers, "geo", region if region == "us-gov" else "regional")
+        return replace(makers.times(factor), region=region, row=f"{makers.row}, x{factor} {region}")
+    rows = (row for row in bundled.table("providers.csv") if row["provider"] == seller)
+    if any(makers.provider in row["at_list_price"].split() for row in rows):
+        return makers
+    doubt = f"What {seller} charges for {makers.model} is not known, so {makers.provider}'s price"
+    return replace(makers, doubt=f"{doubt} is used. Put the real one in {_OWN_TABLE}.")
+
+
+def _completed(resold: Price, makers: Price) -> Price:
+    """A reseller of a closed model at its maker's rates has the maker's other rates too."""
+    same_rates = (resold.input, resold.output) == (makers.input, makers.output)
+    if not same_rates or makers.provider not in _CLOSED_MAKERS:
+        return resold
+    if makers.row.startswith("prices.csv"):  # the course's row is truer than the library's
+        return replace(makers, region=resold.region)
+    gaps = [name for name in (*RATES, *MEDIA_RATES, "search") if getattr(resold, name) is None]
+    gaps += ["write"] if resold.write == resold.input else []
+    return replace(resold, **{name: getattr(makers, name) for name in gaps})
+
+
+def _makers_price(model: str, when: datetime) -> Price | None:
+    name = model.rpartition("/")[2]
+    rows = [row for rows in rows_named(course_table(), name) for row in rows]
+    for row in rows:
+        if row.start <= when.date() <= row.until:
+            return row.price
+    if rows:  # outside the row's dates, its name still helps
         return _library(rows[0].price.model, rows[0].price.provider, when)
-    return _library(model.rpartition("/")[2], None, when)
+    return _library(name, None, when)
 
 
 def _library(model: str, provider: str | None, when: datetime) -> Price | None:
@@ -122,4 +146,7 @@ def _no_price(model: str, own_names: tuple[str, ...]) -> str:
     names = {*own_names, *(row.price.model for row in course_table()), *library.known_names()}
     close = get_close_matches(model[:100].lower(), sorted(names), n=3, cutoff=0.7)
     hint = f" Close names: {', '.join(close)}." if close else ""
-    return f"No price for {model[:100]!r} on that date.{hint} Add it to a price table of your own."
+    return (
+        f"No price for {model[:100]!r} on that date.{hint} If the model is new, run `pip install "
+        f"--upgrade genai-prices` (%pip in a notebook) and restart. Or add it to {_OWN_TABLE}."
+    )

@@ -1,10 +1,12 @@
 """A model's price card."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
-from typing import NamedTuple
+from numbers import Real
+from typing import Any, NamedTuple
 
 RATES = ("input", "write", "write_long", "read", "output")
+MEDIA_RATES = ("audio_input", "audio_read", "audio_output", "image_output")
 
 
 class UnpricedError(LookupError):
@@ -39,6 +41,7 @@ class Price:
     search: float | None = field(default=None, repr=False)  # per 1,000 searches
     storage: float | None = field(default=None, repr=False)  # per million tokens an hour
     provider: str | None = field(default=None, repr=False)
+    region: str | None = field(default=None, repr=False)  # whose premium the rates already hold
     source: str = field(default="", repr=False)
     row: str = field(default="given by hand", repr=False)  # which table's row this is
     hourly: bool = field(default=False, repr=False)  # the rates depend on the time of day
@@ -46,12 +49,18 @@ class Price:
     doubt: str = field(default="", repr=False)  # why these may not be the rates that were paid
 
     def __post_init__(self) -> None:
-        for name in (*RATES, "search", "storage"):
-            rate = getattr(self, name)
-            if rate is not None and not 0 <= rate < float("inf"):
+        for name in (*RATES, *MEDIA_RATES, "search", "storage"):
+            rate: Any = getattr(self, name)
+            is_number = isinstance(rate, float | Real)
+            if rate is not None and not (is_number and 0 <= rate < float("inf")):
                 raise ValueError(
-                    f"The {name} price of {self.model} is {rate}; it must be 0 or more."
+                    f"The {name} price of {self.model} is {rate!r}; it must be a number, 0 or more."
                 )
+
+    def times(self, factor: float) -> "Price":
+        """The card with every token rate multiplied."""
+        rates = {name: getattr(self, name) for name in (*RATES, *MEDIA_RATES)}
+        return replace(self, **{name: r and round(r * factor, 9) for name, r in rates.items()})
 
 
 class PriceRow(NamedTuple):

@@ -16,6 +16,10 @@ class Dialect:
     reasoning: str = ""
     uncached: str = ""  # stated beside an inclusive input count
     extra_input: str = ""  # billed as input, but left out of the input count
+    audio: str = ""  # all audio in the prompt, cached or not
+    audio_read: str = ""
+    audio_output: str = ""
+    image_output: str = ""
     total: str = ""
     placeholder: str = ""  # a name under which 0 is sent where nothing was counted
     input_includes_cache: bool = True
@@ -29,6 +33,15 @@ def _under(parent: str, names: str) -> str:
     return " ".join(f"{parent}.{name}" for name in names.split())
 
 
+def _gemini_share(lists: str, modality: str) -> str:
+    counts = f"{modality}.tokenCount {modality}.token_count"
+    return " ".join(_under(name, counts) for name in lists.split())
+
+
+_GEMINI_OUTPUTS = (
+    "candidatesTokensDetails candidates_tokens_details"
+    " responseTokensDetails response_tokens_details"
+)
 _CHAT = Dialect(
     input="prompt_tokens",
     output="completion_tokens",
@@ -42,6 +55,10 @@ _CHAT = Dialect(
     " prompt_tokens_details.cache_creation_token_details.ephemeral_1h_input_tokens",
     reasoning="completion_tokens_details.reasoning_tokens reasoning_tokens",
     uncached="prompt_cache_miss_tokens",
+    audio="prompt_tokens_details.audio_tokens",
+    audio_read="prompt_tokens_details.cached_tokens_details.audio_tokens",
+    audio_output="completion_tokens_details.audio_tokens",
+    image_output="completion_tokens_details.image_tokens",
     total="total_tokens",
     output_includes_reasoning=None,
 )
@@ -89,14 +106,31 @@ DIALECTS = {
         write_short="input_tokens_details.cache_write_tokens_details.ttl_30m_tokens",
         write_long="input_tokens_details.cache_write_tokens_details.ttl_12h_tokens",
         reasoning="output_tokens_details.reasoning_tokens",
+        audio="input_tokens_details.audio_tokens",
+        audio_output="output_tokens_details.audio_tokens",
+        image_output="output_tokens_details.image_tokens",
+        total="total_tokens",
+    ),
+    "openai-realtime": Dialect(
+        input="input_tokens",
+        output="output_tokens",
+        read="input_token_details.cached_tokens",
+        audio="input_token_details.audio_tokens",
+        audio_read="input_token_details.cached_tokens_details.audio_tokens",
+        audio_output="output_token_details.audio_tokens",
         total="total_tokens",
     ),
     "gemini": Dialect(
         input="promptTokenCount prompt_token_count",
-        output="candidatesTokenCount candidates_token_count",
+        output="candidatesTokenCount candidates_token_count"
+        " responseTokenCount response_token_count",
         read="cachedContentTokenCount cached_content_token_count",
         reasoning="thoughtsTokenCount thoughts_token_count",
         extra_input="toolUsePromptTokenCount tool_use_prompt_token_count",
+        audio=_gemini_share("promptTokensDetails prompt_tokens_details", "AUDIO"),
+        audio_read=_gemini_share("cacheTokensDetails cache_tokens_details", "AUDIO"),
+        audio_output=_gemini_share(_GEMINI_OUTPUTS, "AUDIO"),
+        image_output=_gemini_share(_GEMINI_OUTPUTS, "IMAGE"),
         total="totalTokenCount total_token_count",
         output_includes_reasoning=False,
         omits_zeros=True,
@@ -107,6 +141,10 @@ DIALECTS = {
         read="total_cached_tokens",
         reasoning="total_thought_tokens",
         extra_input="total_tool_use_tokens",
+        audio="input_tokens_by_modality.audio.tokens",
+        audio_read="cached_tokens_by_modality.audio.tokens",
+        audio_output="output_tokens_by_modality.audio.tokens",
+        image_output="output_tokens_by_modality.image.tokens",
         total="total_tokens",
         output_includes_reasoning=False,
         omits_zeros=True,
@@ -130,6 +168,14 @@ DIALECTS = {
         write_long="raw.cache_creation.ephemeral_1h_input_tokens raw.cacheDetails.1h.inputTokens",
         reasoning="outputTokenDetails.reasoningTokens",
         uncached="inputTokenDetails.noCacheTokens",
+        audio=_under("raw", f"{_CHAT.audio} promptTokensDetails.AUDIO.tokenCount"),
+        audio_read="raw.cacheTokensDetails.AUDIO.tokenCount",
+        audio_output=_under(
+            "raw", f"{_CHAT.audio_output} candidatesTokensDetails.AUDIO.tokenCount"
+        ),
+        image_output=_under(
+            "raw", f"{_CHAT.image_output} candidatesTokensDetails.IMAGE.tokenCount"
+        ),
         total="totalTokens",
     ),
     "ai-sdk-5": _AI_SDK_5,
@@ -151,6 +197,8 @@ DIALECTS = {
         write_short="input_token_details.ephemeral_5m_input_tokens",
         write_long="input_token_details.ephemeral_1h_input_tokens",
         reasoning=_under("output_token_details", "reasoning flex_reasoning priority_reasoning"),
+        audio="input_token_details.audio",
+        audio_output="output_token_details.audio",
         total="total_tokens",
         split_replaces_write=True,
     ),
@@ -160,6 +208,10 @@ DIALECTS = {
         read="gen_ai.usage.cache_read.input_tokens",
         write=_under("gen_ai.usage", "cache_write.input_tokens cache_creation.input_tokens"),
         reasoning="gen_ai.usage.reasoning.output_tokens",
+        audio="gen_ai.usage.audio.input_tokens",
+        audio_read="gen_ai.usage.audio.cache_read.input_tokens",
+        audio_output="gen_ai.usage.audio.output_tokens",
+        image_output="gen_ai.usage.image.output_tokens",
     ),
     "llama.cpp": Dialect(
         input="timings.prompt_n prompt_n",
@@ -184,6 +236,7 @@ MARKS = {
     "bedrock": ("cacheReadInputToken", "cacheWriteInputToken"),
     "ai-sdk-5": ("",),
     "chat": ("",),
+    "openai-realtime": ("input_token_details.cached_tokens", "input_token_details.audio_tokens"),
     "langchain": ("input_token_details", "output_token_details"),
     "openai-responses": ("input_tokens_details",),
     "anthropic": ("",),
@@ -194,14 +247,13 @@ MARKS = {
 # Where a shape leaves a question open, its provider answers it.
 BY_PROVIDER = {
     ("ai-sdk-5", "anthropic"): "ai-sdk-5-anthropic",
-    ("ai-sdk-5", "bedrock"): "ai-sdk-5-anthropic",
+    ("ai-sdk-5", "aws"): "ai-sdk-5-anthropic",
     ("ai-sdk-5", "openai"): "ai-sdk-5-openai",
     ("ai-sdk-5", "azure"): "ai-sdk-5-openai",
     ("ai-sdk-5", "google"): "ai-sdk-5-google",
-    ("ai-sdk-5", "vertex"): "ai-sdk-5-google",
     ("chat", "openai"): "openai-chat",
     ("chat", "azure"): "openai-chat",
     ("chat", "openrouter"): "openai-chat",
     ("chat", "deepseek"): "openai-chat",
-    ("chat", "xai"): "xai-chat",
+    ("chat", "x-ai"): "xai-chat",
 }

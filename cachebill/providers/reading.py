@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from cachebill.providers.dialects import BY_PROVIDER, DIALECTS, HOME_MADE, MARKS, Dialect
+from cachebill.providers.model_names import family, provider_id
 from cachebill.providers.responses import Fields, fallback_categories, fields_of, flatten
 from cachebill.usage import Usage, UsageError, count
 
 _COUNTS = ("uncached", "write", "read", "output", "write_long", "reasoning")
 _BILLED_REFUSALS = ("bio", "frontier_llm", "reasoning_extraction")
-_OWN_RATES = re.compile(r"(?i)audio_tokens$|\.audio\.token|(candidates|completion).*\.image")
 _BY_HAND = "Find the right counts, and pass them as Usage(uncached, write, read, output)."
 
 
@@ -40,11 +40,6 @@ def _detect(fields: Fields, provider: str | None) -> str:
             f"No input token count found (fields: {found}). Pass the parsed response or its "
             "usage; for a stream, the list of all its events."
         )
-    if "input_token_details.cached_tokens" in fields:
-        raise UsageError(
-            "input_token_details.cached_tokens marks OpenAI Realtime, whose audio rates the four "
-            f"buckets cannot hold. {_BY_HAND}"
-        )
     if name in ("anthropic", "openai-responses", "langchain"):
         known = f"{DIALECTS[name].read} {DIALECTS[name].write}".split()
         cache_names = _present(fields, f"{HOME_MADE.read} {HOME_MADE.write}")
@@ -58,7 +53,7 @@ def _detect(fields: Fields, provider: str | None) -> str:
         provider = next(sources, None)
     if name == "chat" and not provider and re.match(r"gpt-\d|o\d", str(fields.get("model"))):
         provider = "openai"
-    name = BY_PROVIDER.get((name, str(provider).lower().replace("amazon-", "")), name)
+    name = BY_PROVIDER.get((name, provider_id(str(provider))), name)
     if name == "ai-sdk-5" and fields.get("cachedInputTokens"):
         raise UsageError(
             "In AI SDK v5, inputTokens includes cachedInputTokens for OpenAI and Google, but not "
@@ -72,7 +67,7 @@ def _read(fields: Fields, name: str, trusted: bool) -> Usage:
     if fields.get(dialect.placeholder) == 0:
         del fields[dialect.placeholder]
     notes: list[str] = []
-    uncached, write, read, write_long = _input_side(fields, dialect, notes)
+    uncached, write, read, write_long = _input_side(fields, dialect)
     prompt = uncached + ((write or 0) + (read or 0)) * dialect.total_includes_cache
     output, reasoning = _output_side(fields, dialect, prompt, notes)
 
@@ -85,14 +80,18 @@ def _read(fields: Fields, name: str, trusted: bool) -> Usage:
                 f"{problem} If you know the convention, name it with dialect= "
                 f"(such as '{name}' or 'inclusive'), and the total is ignored."
             )
-        notes.append(problem)
-    if any(value and _OWN_RATES.search(key) for key, value in fields.items()):
-        notes.append("Audio and generated images have rates of their own; all is counted as text.")
+        notes.append(f"Read as {name}, the counts do not add up to the response's own total.")
 
     models = "model modelVersion model_version response_metadata.model_name gen_ai.response.model"
+    model = _text(fields, f"{models} gen_ai.request.model")
+    stated = write_long + (_count(fields, dialect.write_short) or 0)
+    if (write or 0) > stated and _may_be_long(name, model):
+        notes.append("Writes with no stated lifetime are billed at the short one: a lower bound.")
+    media: dict[str, Any] = _media(fields, dialect, uncached, read or 0, output or 0, notes)
     return Usage(
         *(uncached, write, read, output, write_long, reasoning),
-        model=_text(fields, f"{models} gen_ai.request.model"),
+        **media,
+        model=model,
         service_tier=_service_tier(fields, output),
         speed=_text(fields, "speed"),
         geo=_text(fields, "inference_geo"),
@@ -103,9 +102,40 @@ def _read(fields: Fields, name: str, trusted: bool) -> Usage:
     )
 
 
-def _input_side(
-    fields: Fields, dialect: Dialect, notes: list[str]
-) -> tuple[int, int | None, int | None, int]:
+def _may_be_long(dialect: str, model: str | None) -> bool:
+    """Whether a write that states no lifetime may have been bought at a longer, dearer one."""
+    if dialect.startswith("openai-") and not model:
+        return False
+    if model and family(model).startswith("gpt-"):  # OpenAI's own APIs state a long lifetime
+        return not dialect.endswith(("chat", "responses"))
+    return not model or family(model).startswith(("claude-", "kimi-"))
+
+
+def _media(
+    fields: Fields, dialect: Dialect, uncached: int, read: int, output: int, notes: list[str]
+) -> dict[str, int]:
+    """The audio and the generated pictures within the buckets."""
+    audio = _count(fields, dialect.audio) or 0
+    spoken = _count(fields, dialect.audio_output) or 0
+    drawn = _count(fields, dialect.image_output) or 0
+    cached = _count(fields, dialect.audio_read)
+    if cached is None:
+        cached = max(audio - uncached, 0)
+        lists = {path.rsplit(".", 2)[0] for path in dialect.audio_read.split()}
+        if audio and read and uncached and not lists & fields.keys():
+            notes.append("The cached share of the audio is not stated, and is taken at its least.")
+    if not 0 <= audio - cached <= uncached or cached > read or spoken + drawn > output:
+        notes.append("The audio or image counts do not fit the totals, so all is billed as text.")
+        return {}
+    return {
+        "audio_input": audio - cached,
+        "audio_read": cached,
+        "audio_output": spoken,
+        "image_output": drawn,
+    }
+
+
+def _input_side(fields: Fields, dialect: Dialect) -> tuple[int, int | None, int | None, int]:
     stated = _count(fields, dialect.input)
     if stated is None:
         raise UsageError(
@@ -122,8 +152,6 @@ def _input_side(
     if split > (write or 0):
         counts = _quote(fields, f"{dialect.write} {dialect.write_short} {dialect.write_long}")
         raise UsageError(f"The lifetimes add up to more than the write: {counts}. {_BY_HAND}")
-    if write and write > split:
-        notes.append("Writes with no stated lifetime are taken at the short one: a lower bound.")
 
     uncached = stated + (_count(fields, dialect.extra_input) or 0)
     if dialect.input_includes_cache:
@@ -146,8 +174,10 @@ def _output_side(
     if output is None or not reasoning:
         return output, reasoning
     included = dialect.output_includes_reasoning
+    total = _count(fields, dialect.total)
+    if total == prompt + output and reasoning <= output:  # whatever the dialect usually does
+        included = True
     if included is None:
-        total = _count(fields, dialect.total)
         if total is None and reasoning <= output:
             raise UsageError(
                 "With no total, it is unknown whether the output count includes the reasoning: "
@@ -156,7 +186,7 @@ def _output_side(
             )
         included = total is not None and total != prompt + output + reasoning
     if included and reasoning > output:
-        notes.append(f"Reasoning ({reasoning}) exceeds the output that should hold it ({output}).")
+        notes.append("Reasoning exceeds the output count that should hold it: output may be low.")
     return output if included else output + reasoning, reasoning
 
 
@@ -186,7 +216,8 @@ def _sum_passes(top: Usage, entries: list[Fields], declined_for: list[str | None
     for name in _COUNTS:
         known = [count for one in passes if (count := getattr(one, name)) is not None]
         sums[name] = sum(known) if known else None
-    return replace(top, passes=tuple(passes), **sums)
+    notes = dict.fromkeys(note for one in passes for note in one.notes)
+    return replace(top, passes=tuple(passes), notes=tuple(notes), **sums)
 
 
 def _service_tier(fields: Fields, output: int | None) -> str | None:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from cachebill.usage import UsageError
+
 Fields = dict[str, Any]
 
 _ENVELOPES = ("message", "response", "x_groq", "metadata", "interaction")
@@ -25,8 +27,16 @@ def fields_of(response: Any) -> Fields:
     if not isinstance(response, list | tuple):
         return _event_fields(response) or flatten(response)
     fields: Fields = {}
+    ids = set()
     for event in response:
-        fields |= _event_fields(event) or {}
+        fields |= (found := _event_fields(event) or {})
+        if found and field_of(event, "object") != "chat.completion.chunk":
+            ids.add(str(field_of(event, "id") or ""))
+    if len(ids - {""}) > 1:
+        raise UsageError(
+            "This list holds several responses, not one stream's events. Pass each to read_usage, "
+            "or the list to run_of."
+        )
     return fields
 
 

@@ -5,9 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cachebill as cb
-from cachebill.files import spreadsheet
+from cachebill.files import cells
+from cachebill.files.times import moment
 from cachebill.prices import library as catalogue
 from cachebill.prices import lookup as prices
+from cachebill.prices.price import MEDIA_RATES
 
 
 def rates(price):
@@ -49,11 +51,21 @@ def test_the_snapshots_differ_from_the_library_only_where_known():
     differences = set()
     for row in prices.course_table():
         ours = row.price
-        theirs = catalogue.look_up(ours.model, ours.provider, prices.moment(row.start))
-        for name in ("input", "read", "write", "write_long", "output", "tiers", "search"):
+        theirs = catalogue.look_up(ours.model, ours.provider, moment(row.start))
+        for name in (
+            "input",
+            "read",
+            "write",
+            "write_long",
+            "output",
+            "tiers",
+            "search",
+            *MEDIA_RATES,
+        ):
             if getattr(ours, name) != getattr(theirs, name):
                 differences.add((ours.model, str(row.start), name))
     assert differences == {
+        ("claude-sonnet-5-5", "2026-09-28", "read"),  # the library has only the later rate
         ("claude-sonnet-4-5", "2026-05-01", "tiers"),  # the library keeps a tier that ended
         ("gemini-3-flash-preview", "2025-12-28", "search"),  # it starts this fee on 2026-01-05
         ("gemini-3-pro-preview", "2025-12-28", "search"),
@@ -133,7 +145,7 @@ def test_a_workbook(tmp_path):
     book = pytest.importorskip("openpyxl").Workbook()
     book.active.append(["My prices"])
     book.active.append(["model", "input", "read", "write", "output", "from", "minimum"])
-    book.active.append(["acme-5", 2, 1, 3.125, 15, prices.moment("2026-09-26").date(), 1024])
+    book.active.append(["acme-5", 2, 1, 3.125, 15, moment("2026-09-26").date(), 1024])
     book.save(tmp_path / "mine.xlsx")
     price = cb.price_of("acme-5", on="2026-09-26", prices=tmp_path / "mine.xlsx")
     assert (*rates(price), price.minimum, price.row) == (
@@ -163,7 +175,7 @@ def test_an_own_table_comes_first_on_its_dates(tmp_path):
         ("b,3 €,0,0,1,", "input '3 €' is not a number"),
         ("b,,0,0,1,", "input must be filled in"),
         ("b,1,0,3,3,75,15,", "more cells than the header"),
-        ("b,1,0,0,1,2026-02-30", "not a day"),
+        ("b,1,0,0,1,2026-02-30", "not a whole date"),
         ("ACME 5,1,0,0,1,", "already has a price"),
     ],
 )
@@ -196,7 +208,7 @@ def test_a_bad_file_is_explained(tmp_path, text, message):
 @given(st.decimals(0, 10**6, places=3), st.sampled_from([",.", ".,", "\u202f,", "'."]))
 def test_numbers_in_any_locale(value, marks):
     text = f"{value:,}".translate({ord(","): marks[0], ord("."): marks[1]})
-    assert spreadsheet.number(text, marks[1]) == float(value)
+    assert cells.number(text, marks[1]) == float(value)
 
 
 @pytest.mark.parametrize(
@@ -211,9 +223,8 @@ def test_numbers_in_any_locale(value, marks):
     ],
 )
 def test_a_gateways_prefix_does_not_lead_to_a_wrong_card(name):
-    assert cb.price_of(name, on="2026-10-01") == cb.price_of(
-        name.rpartition("/")[2], on="2026-10-01"
-    )
+    makers = cb.price_of(name.rpartition("/")[2], on="2026-10-01")
+    assert replace(cb.price_of(name, on="2026-10-01"), doubt="") == makers
 
 
 def test_a_prefix_can_name_a_reseller():

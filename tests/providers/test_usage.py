@@ -189,7 +189,7 @@ CHAT = {"prompt_tokens": 50, "completion_tokens": 5}
             },
             "lifetimes",
         ),
-        ({"input_tokens": 5, "input_token_details": {"cached_tokens": 1}}, "Realtime"),
+        ([{"id": name, "usage": CHAT} for name in "ab"], "several responses.*run_of"),
         *[({"prompt_tokens": bad}, "prompt_tokens is") for bad in (-1, True, 1.5, "7", [1])],
         ({"choices": []}, "No input token count.*choices"),
         (None, "No input token count"),
@@ -233,6 +233,17 @@ def test_langchain_names_the_tier_in_its_keys():
     assert (usage.read, usage.service_tier) == (4, "flex")
 
 
-def test_audio_is_flagged():
-    usage = cb.read_usage(CHAT | {"prompt_tokens_details": {"audio_tokens": 4}})
-    assert "Audio" in usage.notes[0]
+def test_a_gemini_total_settles_whether_the_candidates_hold_the_thinking():
+    counts = {"promptTokenCount": 100, "candidatesTokenCount": 50, "thoughtsTokenCount": 30}
+    assert cb.read_usage(counts | {"totalTokenCount": 150}).output == 50
+    assert cb.read_usage(counts | {"totalTokenCount": 180}).output == 80
+    assert cb.read_usage(counts).output == 80
+
+
+@pytest.mark.parametrize(
+    ("model", "doubted"),
+    [("anthropic/claude-sonnet-5", True), ("gpt-6-sol", False), ("us.amazon.nova-pro-v1:0", False)],
+)
+def test_a_write_without_a_lifetime_is_doubted_only_where_it_could_be_long(model, doubted):
+    usage = CHAT | {"prompt_tokens_details": {"cache_write_tokens": 40}}
+    assert bool(cb.read_usage({"model": model, "usage": usage}).notes) == doubted
