@@ -39,10 +39,27 @@ def recorded_run(name: str | PathLike[str]) -> pd.DataFrame:
         responses, times, events = (
             [s[key] for s in steps] for key in ("response", "time", "event")
         )
+        arrived = [_arrived(step) for step in steps]
     except KeyError as error:
         raise ValueError(f"The recording {name} lacks the field {error}.") from None
-    run = run_of(responses, time=times, event=events)
+    run = run_of(responses, time=times, event=events, arrived=arrived)
     return run.set_axis(pd.RangeIndex(1, len(run) + 1, name="turn"))
+
+
+def _arrived(step: dict[str, Any]) -> str | None:
+    """The kind and size of each message after the last reply, as an agent's log gives them."""
+    if "request" not in step:
+        return None
+    names: dict[str, str] = {}
+    arrived: list[tuple[str, int]] = []
+    for message in step["request"]["messages"]:
+        if message["role"] == "assistant":
+            names = {call["id"]: call["function"]["name"] for call in message.get("tool_calls", [])}
+            arrived = []
+        elif message["role"] != "system":
+            tool = names.get(message.get("tool_call_id"))
+            arrived.append((f"tool:{tool}" if tool else "user", len(json.dumps(message))))
+    return json.dumps(arrived)
 
 
 def public_logs() -> pd.DataFrame:
