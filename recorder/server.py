@@ -7,7 +7,7 @@ from typing import Any
 
 import openai
 
-from cachebill.timing.experiment import connect, only_model
+from cachebill.timing.connection import connect, only_model
 
 Json = dict[str, Any]
 

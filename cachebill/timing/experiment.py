@@ -1,7 +1,6 @@
 """Time cold, warm and changed prefixes on an OpenAI-compatible server."""
 
 import json
-import os
 import random
 import secrets
 import warnings
@@ -9,13 +8,13 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
 
 import pandas as pd
 from tqdm.auto import tqdm
 
 from cachebill.files.bundled import DATA
 from cachebill.providers.reading import read_usage
+from cachebill.timing.connection import chunks_of, connect, explain, only_model
 
 if TYPE_CHECKING:
     from openai import OpenAI
@@ -23,63 +22,34 @@ if TYPE_CHECKING:
 Row = dict[str, Any]
 
 FORMAT, VERSION = "cachebill-timings", 1
-KEY = "CACHEBILL_API_KEY"  # not OPENAI_API_KEY, which would go to whatever server is named
 LENGTHS, REPEATS, REPLY_TOKENS = (200, 400, 800, 1400), 5, 32
 COLUMNS = {
     **{"condition": "str", "length": "int64", "repeat": "int64", "changed_at": "float64"},
     **{"input": "int64", "cached": "Int64", "uncached": "Int64", "first_token": "float64"},
     **{"prefill": "float64", "output": "Int64", "tokens_a_second": "float64", "answer": "str"},
 }
-HEADERS = {"host", "accept", "authorization", "content-length", "content-type", "user-agent"}
-HEADERS |= {"x-stainless-raw-response"}  # the client reads this one back
 PEOPLE = ("farmer", "doctor", "teacher", "pilot", "judge", "nurse", "poet", "soldier")
 TOPICS = ("rivers", "music", "horses", "bread", "stars", "ships", "gardens", "money")
+REQUESTS_A_TRIAL = 4
 LINE_TOKENS = 10  # eight common words, a full stop and a line break
 QUESTION, NEW_QUESTION = "Tell a story about one of these readers.", "Describe this library."
-
-
-def connect(address: str) -> "OpenAI":
-    """A client that talks to `address` alone: no redirects and no proxies."""
-    import openai
-
-    parts = urlsplit(address or "")
-    if parts.username is not None:
-        raise ValueError(f"Leave the name and password out of the address; put a key in {KEY}.")
-    if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise ValueError("The address must begin with http:// or https:// and name a host.")
-    key = os.environ.get(KEY, "").strip() or "none"
-
-    def own_headers_only(request: Any) -> None:  # the client adds others from OPENAI_* variables
-        for name in set(request.headers) - HEADERS:
-            del request.headers[name]
-        request.headers["authorization"] = f"Bearer {key}"
-
-    http = openai.DefaultHttpxClient(
-        follow_redirects=False, trust_env=False, event_hooks={"request": [own_headers_only]}
-    )
-    # A retry would read what the failed attempt had cached.
-    return openai.OpenAI(base_url=address, api_key=key, max_retries=0, http_client=http)
-
-
-def only_model(client: "OpenAI") -> str:
-    names = [model.id for model in client.models.list()]
-    if len(names) != 1:
-        raise ValueError(f"Choose a model: the server lists {names}.")
-    return names[0]
 
 
 def time_request(client: "OpenAI", model: str, prompt: str) -> Row:
     """Stream one reply. `first_token` and `tokens_a_second` are by the client's clock."""
     timings: Row = {}
     answer, arrivals, usage, start = "", [], None, perf_counter()
-    for chunk in client.chat.completions.create(
+    stream = client.chat.completions.create(
         model=model,
         messages=[{"role": "user", "content": prompt}],
         temperature=0,
         max_tokens=REPLY_TOKENS,
         stream=True,
         stream_options={"include_usage": True},
-    ):
+    )
+    ended = False
+    for chunk in chunks_of(stream):
+        ended |= any(choice.finish_reason for choice in chunk.choices or [])
         delta = chunk.choices[0].delta if chunk.choices else None
         # An opening chunk may carry only the role. Thinking is output, under either name.
         texts = (getattr(delta, key, "") for key in ("content", "reasoning_content", "reasoning"))
@@ -88,6 +58,8 @@ def time_request(client: "OpenAI", model: str, prompt: str) -> Row:
             answer += text
         usage = read_usage(chunk) if chunk.usage else usage
         timings = getattr(chunk, "timings", None) or timings
+    if usage is None and not ended:
+        raise ConnectionError("The server's stream ended before its reply was complete.")
     if usage is None:
         raise ValueError("The server streamed no usage; it must support stream_options.")
     writing = arrivals[-1] - arrivals[0] if arrivals else 0
@@ -143,29 +115,40 @@ def time_server(
     lengths: Sequence[int] = LENGTHS,
     repeats: int = REPEATS,
     seed: int = 0,
+    timeout: float = 120,
 ) -> pd.DataFrame:
     """Run the experiment at an address such as http://127.0.0.1:8080/v1: one row a request.
 
     Each length (in tokens, roughly) and repeat sends a `cold` prompt, the `identical` prompt,
     a `warm` one with a new ending, and one with a line `changed`. `seed` sets the trials' order.
     A key, if the server needs one, is read from the environment variable CACHEBILL_API_KEY.
+
+    If the server fails or is silent for `timeout` seconds, or you interrupt, the rows measured
+    so far are returned with a warning.
     """
     import openai
 
     trials = plan(lengths, repeats, seed)
-    with connect(address) as client:
+    rows: list[Row] = []
+    planned = REQUESTS_A_TRIAL * len(trials)
+    with connect(address, timeout) as client, tqdm(total=planned, unit="request") as progress:
         try:
             model = model or only_model(client)
             time_request(client, model, "Hello.")  # loading the model is not part of a cold prompt
-            rows = [row for t in tqdm(trials, unit="trial") for row in trial(client, model, *t)]
-        except openai.APIConnectionError:
-            raise ConnectionError(f"No answer from {address}. Is the server running?") from None
-        except openai.APIError as error:
-            said = str(error).replace(os.environ.get(KEY, "").strip() or KEY, KEY)  # some echo it
-            raise ConnectionError(
-                f"{address} refused the request: {said}\nCheck the address (it usually ends in "
-                f"/v1, and redirects are not followed), the model and the key in {KEY}."
-            ) from None
+            for settings in trials:
+                for row in trial(client, model, *settings):
+                    rows.append(row)
+                    progress.update()
+        except (openai.APIError, ConnectionError, ValueError, KeyboardInterrupt) as error:
+            cause = explain(error, address, timeout)
+            if rows:  # they may have been paid for
+                warnings.warn(
+                    f"Only {len(rows)} of {planned} requests were measured. {cause}", stacklevel=2
+                )
+            elif isinstance(error, openai.APIError):
+                raise ConnectionError(cause) from None
+            else:
+                raise
     table = _table(rows)
     if table["cached"].isna().any():
         warnings.warn(

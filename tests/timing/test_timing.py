@@ -4,7 +4,7 @@ import json
 import socket
 import threading
 import traceback
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 from os.path import commonprefix
 from types import SimpleNamespace
@@ -14,6 +14,7 @@ import pytest
 
 from cachebill.timing import experiment as timing
 from cachebill.timing import recorded_timings, time_server
+from cachebill.timing.connection import KEY, connect
 from recorder import machine, timings
 from recorder.server import RecorderError
 
@@ -32,11 +33,15 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(text.encode())
 
     def do_GET(self):
+        if self.server.fault and not self.server.served:
+            return self.server.fault(self)
         self.answer(json.dumps({"data": [{"id": name} for name in self.server.models]}))
 
     def do_POST(self):
         mock = self.server
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if mock.fault and len(mock.bodies) >= mock.served:
+            return mock.fault(self)
         if mock.status != 200:
             error = json.dumps({"error": f"Bad key: {self.headers['Authorization']}"})
             return self.answer(error, Location="/elsewhere")
@@ -50,7 +55,8 @@ class Handler(BaseHTTPRequestHandler):
             usage["prompt_tokens_details"] = {"cached_tokens": cached}
             last["timings"] = {"prompt_ms": 250}
         deltas = [{"role": "assistant", "content": ""}, *mock.deltas]
-        chunks = [*({"choices": [{"delta": delta}]} for delta in deltas), last | mock.overrides]
+        choices = [*({"delta": delta} for delta in deltas), {"delta": {}, "finish_reason": "stop"}]
+        chunks = [*({"choices": [choice]} for choice in choices), last | mock.overrides]
         self.answer("".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks), **mock.headers)
 
     def log_message(self, *arguments):
@@ -59,14 +65,17 @@ class Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def mock(monkeypatch):
-    monkeypatch.delenv(timing.KEY, raising=False)
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+    monkeypatch.delenv(KEY, raising=False)
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.bodies, server.seen, server.models = [], [], ["mock"]
         server.status, server.reports, server.overrides, server.headers = 200, True, {}, {}
+        server.fault, server.served = None, 0  # what goes wrong, and after how many replies
+        server.released = threading.Event()
         server.deltas = [{"content": letter} for letter in "abc"]
         server.address = f"http://127.0.0.1:{server.server_port}/v1"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
+        server.released.set()
         server.shutdown()
 
 
@@ -119,7 +128,7 @@ def test_only_its_own_key_is_sent_and_none_is_shown(mock, monkeypatch, capsys):
     monkeypatch.setenv("OPENAI_ORG_ID", "foreign-organisation")
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "Authorization: foreign\nApi-Key: foreign")
     once(mock.address)
-    monkeypatch.setenv(timing.KEY, "made-up-key\n")
+    monkeypatch.setenv(KEY, "made-up-key\n")
     table = once(mock.address)
     assert "foreign" not in str(mock.seen)
     assert "Bearer made-up-key" in mock.seen[-1][1]
@@ -152,7 +161,6 @@ def test_an_unreachable_server_is_explained():
     [
         ("overrides", {"usage": None}, "no usage"),
         ("overrides", {"error": {"message": "out of memory"}}, "out of memory"),
-        ("headers", {"Content-Length": "100000"}, "No answer"),  # the stream breaks off
         ("models", ["a", "b"], "Choose a model"),
     ],
 )
@@ -160,6 +168,84 @@ def test_a_failure_is_explained(mock, setting, value, message):
     setattr(mock, setting, value)
     with pytest.raises((ValueError, ConnectionError), match=message):
         once(mock.address)
+
+
+FIRST_TOKEN = 'data: {"choices": [{"delta": {"content": "a"}}]}\n\n'
+
+
+def answering(text, status=200, hang=False, **headers):
+    def fault(handler):
+        handler.server.status = status
+        handler.answer(text, **headers)
+        if hang:
+            handler.server.released.wait()
+
+    return fault
+
+
+PAGE = {"text": "<html>" + "<p>Sign in</p>" * 500, "Content-Type": "text/html"}
+FAULTS = {
+    "rate limit": (answering('{"error": "Slow down"}', 429), "(?s)429.*Slow down.*rate limit"),
+    "page": (answering(**PAGE), "web page"),
+    "error page": (answering(status=502, **PAGE), "502: a web page"),
+    "hang": (lambda handler: handler.server.released.wait(), "nothing for 1 seconds"),
+    "hang in a stream": (answering(FIRST_TOKEN, hang=True), "nothing for 1 seconds"),
+    "hang up": (lambda handler: None, "closed the connection"),
+    "cut": (answering(FIRST_TOKEN, **{"Content-Length": "9999"}), "closed the connection"),
+    "cut cleanly": (answering(FIRST_TOKEN + 'data: {"cho'), "ended before"),
+    "garbled": (answering("data: <html>\n\n"), "not JSON"),
+}
+
+
+@pytest.mark.parametrize(("fault", "cause"), FAULTS.values(), ids=FAULTS)
+def test_a_fault_at_the_start_is_an_error_that_names_its_cause(mock, fault, cause):
+    mock.fault = fault
+    with pytest.raises(ConnectionError, match=cause) as caught:
+        once(mock.address, model="mock", timeout=1)
+    assert "running" not in str(caught.value) and "<p>" not in str(caught.value)
+
+
+@pytest.mark.parametrize(("fault", "cause"), FAULTS.values(), ids=FAULTS)
+def test_a_late_fault_keeps_the_rows_that_were_paid_for(mock, fault, cause):
+    mock.fault, mock.served = fault, 4  # the greeting and three rows
+    with pytest.warns(UserWarning, match=cause) as caught:
+        table = once(mock.address, timeout=1)
+    assert list(table.condition) == CONDITIONS[:3]
+    assert str(caught[0].message).startswith("Only 3 of 4 requests")
+
+
+def test_a_refusal_of_request_78_of_81_keeps_all_before_it(mock):
+    mock.fault, mock.served = FAULTS["rate limit"][0], 77
+    with pytest.warns(UserWarning, match="Only 76 of 80"):
+        assert len(time_server(mock.address)) == 76  # the greeting has no row
+
+
+def test_an_interruption_keeps_the_rows(mock, monkeypatch):
+    time_request = timing.time_request
+
+    def interrupted(*arguments):
+        if len(mock.bodies) == 3:
+            raise KeyboardInterrupt
+        return time_request(*arguments)
+
+    monkeypatch.setattr(timing, "time_request", interrupted)
+    with pytest.warns(UserWarning, match="interrupted"):
+        assert len(once(mock.address)) == 2
+
+
+@pytest.mark.parametrize("fault", [answering(**PAGE), answering("ok"), answering("[1]")])
+def test_something_else_in_place_of_the_models_is_explained(mock, fault):
+    mock.fault = fault
+    with pytest.raises(ConnectionError, match="Check the address"):
+        once(mock.address)
+
+
+def test_the_progress_bar_is_there_before_the_server_answers(mock, capsys):
+    shown = []
+    mock.fault = lambda handler: shown.append(capsys.readouterr().err)
+    with pytest.raises(ConnectionError):
+        once(mock.address)
+    assert "0/4" in shown[0]
 
 
 def test_bad_arguments_send_nothing(mock):
@@ -178,7 +264,7 @@ def test_the_recorder_repeats_a_disturbed_trial_and_resumes(mock, monkeypatch, t
     monkeypatch.setattr(timings, "time", SimpleNamespace(monotonic=count().__next__))
     monkeypatch.setattr(timings, "others_cpu_seconds", lambda _: min(len(mock.bodies), 5))
     progress, document = tmp_path / "progress", {"trials": [], "requests": []}
-    with timing.connect(mock.address) as client:
+    with connect(mock.address) as client:
         server = SimpleNamespace(client=client, model="mock")
         assert not timings.measure(server, document, progress, deadline=5)
         document = json.loads(progress.read_bytes())
