@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
-from cachebill.logs.log_file import LogFile, Record
-from cachebill.logs.request import Request, from_usage
+from cachebill.logs.log_file import NOTHING, LogFile, Record
+from cachebill.logs.request import Request, from_usage, unless_redacted
 from cachebill.providers.dialects import DIALECTS
 from cachebill.providers.reading import read_usage
 from cachebill.providers.responses import fields_of
@@ -13,8 +14,25 @@ from cachebill.usage import Usage, UsageError
 
 _WRAPPERS = ("result", "response", "body", "message")
 _INPUTS = {name for dialect in DIALECTS.values() for name in dialect.input.split()}
-_STREAM_FILLER = re.compile(r"content_block_|message_stop|ping|response\.(?!failed)")
-_UNIQUE_ID = 20  # characters; some local servers draw their ids from a thousand numbers
+_IDS = ("responseId", "response_id", "id")
+_THREADS = ("thread", "session_id", "sessionId", "conversation_id")
+_USERS = ("user", "user_id")
+_CREATED = ("created", "created_at", "createTime", "create_time")
+_READ = {*_WRAPPERS, *_IDS, *_THREADS, *_USERS, "timestamp", "modelId", "type", "cost"}
+# A field of the user's own becomes a column, unless it may hold a prompt or a credential.
+_PRIVATE = re.compile(
+    r"(?i)prompt|input|output|content|text|message|system|quer|question|answer|reply|completion"
+    r"|key|secret|auth|password|token|cookie"
+)
+_LONGEST_LABEL = 80
+_PROVIDERS_ID = re.compile(r"(msg|resp|chatcmpl|cmpl|gen)[-_][\w-]{12,}")  # never used twice
+_EARLIEST = 10**9  # seconds; a smaller `time` is a latency
+# Counts that only divide or repeat the ones that are billed.
+_BREAKDOWNS = r"""(?i:
+    [\w.]*(details|by_modality)\.[\w.]*(
+        (text|audio|image|video|prediction|cached|reasoning)_?tokens|token_?count|\.tokens)
+    | \w+_by_modality\.tokens | cacheDetails\.inputTokens | raw\..* | iterations\..*
+    | (server_tool_use|billed_units)\.\w+ )"""
 
 
 def recognises(record: Record) -> bool:
@@ -22,66 +40,115 @@ def recognises(record: Record) -> bool:
 
 
 def read(log: LogFile) -> Iterator[Request]:
-    stream: list[Any] = []
-    lacking: dict[Any, int | None] = {}  # responses seen only without usage so far
-    counted = set()
-    response: Any
-    for line in log.records(object):
-        for record in line if isinstance(line, list) else [line]:
-            layers = _layers(record)
-            kind = str(_first(layers[:1], "type"))
-            if kind == "message_delta" and stream:
-                stream.append(record)  # its counts are running totals for the message it ends
-                layers, response = _layers(stream[0]), stream
-            else:
-                response = next((one for one in layers if one.get("usage") or _has_counts(one)), {})
-            if kind == "message_start":
-                stream = [record]
-            name = _text(layers[::-1], "responseId", "response_id", "id")
-            if response:
-                counted.add(name)
-                yield from _request(log, response, layers, name)
-            elif not _STREAM_FILLER.match(kind):
-                lacking.setdefault(name or log.line or 0, log.line)
+    stream: list[Any] = []  # Anthropic's events with counts, which are running totals
+    streamed: Request | None = None
+    prompts: dict[str | None, int] = {}
+    lacking: dict[str | None, int | None] = {}  # responses seen only without usage so far
+    for data in log.lines():
+        record: Any = log.parse(data, object)
+        layers = _layers(record)
+        event = next((one for one in layers if one.get("type") == "message_delta"), None)
+        name = _text(layers[::-1], *_IDS)
+        response = next((one for one in layers[::-1] if _is_response(one)), None)
+        usage = None
+        if event and streamed:
+            stream.append(event)
+            if usage := _usage(log, stream, layers):
+                names = ("key", "request", "time", "thread", "provider", "user", "model")
+                yield from_usage(usage, **{name: getattr(streamed, name) for name in names})
+        elif response and (usage := _usage(log, response, layers)):
+            request = _request(usage, layers, name)
+            if prompts.setdefault(request.key, usage.prompt) != usage.prompt and request.key:
+                request.key += f" {usage.prompt}"
+            prompts[name] = prompts.get(name, usage.prompt)
+            if any(one.get("type") == "message_start" for one in layers):
+                request.key = request.key or f"{log.path} {log.line}"
+                stream, streamed = [response], request
+            yield request
+        elif name and _text(layers, "model", "modelVersion"):
+            lacking.setdefault(name, log.line)
+        if usage or not response:
+            log.audit(record, accounted_for(usage.dialect) if usage else NOTHING)
     for name, log.line in lacking.items():
-        if name not in counted:
-            log.refuse("no usage in this record")
+        if name not in prompts:
+            log.refuse("no usage in this response")
 
 
 def from_reader(log: LogFile, item: Any) -> Iterator[Request]:
     """What a reader of the user's own yielded: a response, or a dict with one under "response"."""
     row = item if isinstance(item, dict) and "response" in item else {"response": item}
     layers = [row, *_layers(row["response"])]
-    name = _text([row], "request") or _text(layers[1:], "responseId", "id")
-    for request in _request(log, row["response"], layers, name):
+    if usage := _usage(log, row["response"], layers):
+        request = _request(usage, layers, _text(layers[1:], *_IDS))
         request.model = _text([row], "model") or request.model
+        request.key = _text([row], "request") or request.key
+        request.request = _text([row], "request") or request.request
+        own = {name: value for name, value in row.items() if name not in _READ}
+        request.extra = own | (request.extra or {})
         yield request
 
 
-def _request(
-    log: LogFile, response: Any, layers: list[Record], name: str | None
-) -> Iterator[Request]:
-    provider = _text(layers[:1], "provider")
+@cache
+def accounted_for(dialect: str | None, holders: str = "") -> re.Pattern[str]:
+    """The paths that `read_usage` reads in this dialect, in a response however it is wrapped."""
+    fields = vars(DIALECTS[dialect or "chat"]).values()
+    names = [re.escape(name) for text in fields if isinstance(text, str) for name in text.split()]
+    return re.compile(
+        rf"""(?x)[^:]*:(({"|".join(_WRAPPERS)}|x_groq|metadata|interaction{holders})\.)*
+        ((usage|usageMetadata|usage_metadata|attributes)\.)?({"|".join(names)}|{_BREAKDOWNS})$"""
+    )
+
+
+def _usage(log: LogFile, response: Any, layers: list[Record]) -> Usage | None:
+    if isinstance(response, Usage):
+        return response
     try:
-        usage = response if isinstance(response, Usage) else read_usage(response, None, provider)
+        return read_usage(response, None, _text(layers[:1], "provider"))
     except UsageError as error:
         log.refuse(error)
-        return
-    key = name
-    if name and len(name) < _UNIQUE_ID:
-        key = f"{name}-{_first(layers, 'created')}-{usage.prompt}"
+        return None
+
+
+def _request(usage: Usage, layers: list[Record], name: str | None) -> Request:
+    created = next(filter(None, (one.get(n) for one in layers for n in _CREATED)), None)
+    stamps = (layer.get(field) for layer in layers for field in ("time", "timestamp"))
+    time = next(filter(_is_a_date, stamps), created)
+    # Some servers repeat their ids, and some logs put a session's there, or blank them out.
+    key = unless_redacted(name)
+    if key and (_PROVIDERS_ID.fullmatch(key) or _text(layers, "responseId")):
+        key = f"{key} {created}" if created else key
+    elif key:
+        key = f"{key} {created or time} {usage.prompt}"
     # OpenAI's batch results are marked only by the line around them.
     batched = "custom_id" in layers[0] and usage.service_tier in (None, "default")
-    yield from_usage(
+    return from_usage(
         usage,
         model=usage.model or _text(layers, "model", "modelId"),
-        provider=provider,
+        provider=_text(layers[:1], "provider"),
         service_tier="batch" if batched else None,
-        thread=_text(layers, "thread", "session_id", "sessionId", "conversation_id"),
-        time=_first(layers, "time", "timestamp", "created", "created_at", "createTime"),
+        thread=_text(layers, *_THREADS),
+        project=_text(layers[:1], "project"),
+        user=_text(layers, *_USERS),
+        extra=_labels(layers[0]) if len(layers) > 1 else None,
+        time=time,
         key=key,
         request=name,
     )
+
+
+def _labels(wrapper: Record) -> Record:
+    return {
+        name: value
+        for name, value in wrapper.items()
+        if isinstance(value, str | int | float) and len(str(value)) <= _LONGEST_LABEL
+        if name not in _READ and not _PRIVATE.search(name)
+    }
+
+
+def _is_a_date(value: Any) -> bool:
+    if isinstance(value, int | float):
+        return value >= _EARLIEST
+    return bool(value) and not re.fullmatch(r"[\d.]+ ?m?s", str(value))
 
 
 def _layers(record: Any) -> list[Record]:
@@ -93,15 +160,14 @@ def _layers(record: Any) -> list[Record]:
     return layers
 
 
+def _is_response(layer: Record) -> bool:
+    return bool(layer.get("usage")) or _has_counts(layer)
+
+
 def _has_counts(layer: Record) -> bool:
     return not _INPUTS.isdisjoint(fields_of(layer))
 
 
-def _first(layers: list[Record], *names: str) -> Any:
-    values = (layer.get(name) for layer in layers for name in names)
-    return next((value for value in values if value not in (None, "")), None)
-
-
 def _text(layers: list[Record], *names: str) -> str | None:
-    value = _first(layers, *names)
-    return str(value) if isinstance(value, str | int) else None
+    values = (layer.get(name) for layer in layers for name in names)
+    return next((str(one) for one in values if isinstance(one, str | int) and one != ""), None)

@@ -3,63 +3,41 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
-import msgspec
-from msgspec import Struct
+from msgspec import Raw, Struct, field
 
+from cachebill.logs import claude_usage
+from cachebill.logs.audit import may_hold_counts
 from cachebill.logs.log_file import LogFile, Record
-from cachebill.logs.request import Count, Request, from_usage
-from cachebill.providers.reading import read_usage
-from cachebill.usage import UsageError
+from cachebill.logs.request import Request, Since, project_of, unless_redacted
 
 _BOOKKEEPING = ("file-history-snapshot", "queue-operation", "permission-mode", "ai-title")
-_TEXT = ("text",)
+_LONG = 2000  # bytes; a shorter line is parsed as quickly as it is judged
 # With no brace before it, this "type" is the line's own. Any other spelling is simply parsed.
 _TOOL_RESULT = re.compile(
     rb'\{[^{]*+(?<="type":"user","message":)\{"role":"user","content":\[\{'
-    rb'(?:"tool_use_id"|"type":"tool_result").*+(?:(?<=\}\n)|(?<=\}\r\n))',
+    rb'"tool_use_id":"([\w-]*)","type":"tool_result","content":()".*+(?:(?<=\}\n)|(?<=\}\r\n))',
     re.DOTALL,
 )
+_RESULT_END = re.compile(rb'\}\]\},[^{]*+(?:(?<="toolUseResult":)|$)')
 
 
-class Lifetimes(Struct, gc=False):
-    ephemeral_5m_input_tokens: Count = None
-    ephemeral_1h_input_tokens: Count = None
-
-
-class Details(Struct, gc=False):
-    web_search_requests: Count = None
-    thinking_tokens: Count = None
-
-
-class Tokens(Struct, gc=False):
-    input_tokens: Count = None
-    cache_creation_input_tokens: Count = None
-    cache_read_input_tokens: Count = None
-    output_tokens: Count = None
-    cache_creation: Lifetimes | None = None
-    server_tool_use: Details | None = None
-    output_tokens_details: Details | None = None
-    service_tier: str | None = None
-    speed: str | None = None
-    inference_geo: str | None = None
-    iterations: list[Record] | None = None
-
-
-class Block(Struct, gc=False, omit_defaults=True):
+class Block(Struct, gc=False):
     type: str | None = None
-    trigger: Any = None
+    id: str | None = None
+    name: str | None = None
+    tool_use_id: str | None = None
+    content: Raw = Raw()
+    text: Raw = Raw()
 
 
 class Message(Struct, gc=False):
     id: str | None = None
     model: str | None = None
-    usage: Tokens | None = None
-    content: list[Block | str] | str | None = None
-    stop_reason: str | None = None
-    stop_details: Any = None
+    usage: Raw = Raw()
+    content: list[Block] | str | None = None
+    stop_reason: str | None = ""
     diagnostics: Any = None
 
 
@@ -71,36 +49,17 @@ class Line(Struct, gc=False, rename="camel"):
     session_id: str | None = None
     request_id: str | None = None
     is_sidechain: bool | None = None
+    is_compact_summary: bool | None = None
     agent_id: str | None = None
     uuid: str | None = None
     parent_uuid: str | None = None
-    cost: float | None = msgspec.field(default=None, name="costUSD")
-
-
-@dataclass(slots=True)
-class Since:
-    """What a thread has logged since its last request."""
-
-    key: str | None = None
-    event: str | None = None
-    blocks: int = 0
-    calling: bool = False  # the last block was a tool call
-
-
-class Response(Struct, gc=False):
-    """The lines of one response: the first, and the message with the fullest usage."""
-
-    key: str | None
-    thread: str
-    first: Line
-    message: Message
-    usage: Tokens
-    line: int | None
-    event: str | None
-    blocks: int
-
-
-_NO_SPLIT = Lifetimes()
+    cwd: str | None = None
+    version: str | None = None
+    cost: float | None = field(default=None, name="costUSD")
+    # As `--output-format stream-json` prints them.
+    stream: str | None = field(default=None, name="session_id")
+    stream_agent: str | None = field(default=None, name="agent_id")
+    stream_parent: str | None = field(default=None, name="parent_tool_use_id")
 
 
 def recognises(record: Record) -> bool:
@@ -111,96 +70,86 @@ def recognises(record: Record) -> bool:
 
 def read(log: LogFile) -> Iterator[Request]:
     threads: dict[str, Since] = defaultdict(Since)
+    latest: dict[str, Request] = {}  # each thread's, which its further lines can still raise
+    callers: dict[str | None, Since] = {}  # the thread of each open tool call
     roots: dict[str | None, str] = {}
-    name = log.path.stem
-    held: Response | None = None  # waits for its further lines
-    for line in log.records(Line, billable=["assistant"], skip=_is_tool_result):
-        thread = line.session_id or name
-        if line.is_sidechain:
-            thread = f"{thread}/{line.agent_id or _sub_agent(line, name, roots)}"
-        since, message = threads[thread], line.message
-        if message is None or message.model == "<synthetic>":
-            if line.subtype == "compact_boundary":
-                since.event = "compaction"
+    others = claude_usage.OtherRecords(log)
+    name, project, version = log.path.stem, None, None
+    for data in log.lines():
+        if len(data) > _LONG and _takes_tool_result(data, callers):
             continue
-        if (usage := message.usage) is not None and line.type == "assistant":
-            key = message.id or line.request_id or line.uuid
-            if held is not None and key and key == held.key:
-                if (usage.output_tokens or 0) >= (held.usage.output_tokens or 0):
-                    held.message, held.usage = message, usage
-            else:
-                number = log.line
-                if held is not None and (request := _request(held, log)) is not None:
-                    yield request
-                held = Response(
-                    key, thread, line, message, usage, number, since.event, since.blocks
-                )
-                if key is None or key != since.key:
-                    since.key, since.event, since.blocks, since.calling = key, None, 0, False
+        if (line := log.parse(data, Line, lenient=True)) is None:
+            continue
+        thread = line.session_id or line.stream or name
+        if line.is_sidechain or line.stream_parent:
+            agent = line.agent_id or line.stream_agent or line.stream_parent
+            thread = f"{thread}/{agent or _sub_agent(line, name, roots)}"
+        since, message, project = threads[thread], line.message, project or project_of(line.cwd)
+        if line.version != version and line.version:
+            since.resumed, version = since.resumed or version is not None, line.version
+
+        if line.type == "assistant" and message and len(message.usage) > len("null"):
+            if message.model == "<synthetic>":
+                continue
+            key = unless_redacted(message.id) or unless_redacted(line.request_id)
+            if (request := claude_usage.request_of(log, data, message)) is None:
+                continue
+            request.key = key or f"{thread} {request.uncached} {request.write} {request.read}"
+            if (first := latest.get(thread)) is None or first.key != request.key:
+                request.thread, request.project, request.time = thread, project, line.timestamp
+                request.reported_cost, request.blocks = line.cost, since.blocks
+                since.blocks, since.calling = 0, False
+                first = latest[thread] = since.hand_to(request)
+                if line.stream and not line.session_id:
+                    others.streamed(request)
+                yield request
+            elif (request.output or 0) >= (first.output or 0):
+                claude_usage.update(first, request)
             if message.diagnostics:
-                held.event = held.event or _miss_reason(message.diagnostics)
-        # For the lookback, a run of tool calls is one position, and their results are another.
-        for block in message.content if type(message.content) is list else _TEXT:
-            kind = block.type if type(block) is Block else "text"
-            if kind == "tool_use":
-                since.blocks += 0 if since.calling else 2
-                since.calling = True
-            elif kind != "tool_result":
-                since.blocks += 1
-                since.calling = False
-    if held is not None and (request := _request(held, log)) is not None:
-        yield request
+                _note_miss(first, message.diagnostics)
+        elif may_hold_counts(data):
+            yield from others.read(data, thread, project)
+
+        if message and line.type in ("user", "assistant"):
+            _note_blocks(line, message, since, callers)
+        elif line.subtype == "compact_boundary":
+            since.event = "compaction"
+        elif line.type == "cost-state" or b'"SessionStart:resume"' in data:
+            since.resumed = thread in latest  # the totals are saved as the program exits
 
 
-def _is_tool_result(line: bytes) -> bool:
-    """Most of a log's bytes. A line that is cut short, or ends in some usage, is still parsed."""
-    return _TOOL_RESULT.match(line) is not None and line.rfind(b'output_tokens"', -1000) < 0
+def _takes_tool_result(data: bytes, callers: dict[str | None, Since]) -> bool:
+    """Most of a log's bytes need only be measured. A line that is at all unusual is parsed."""
+    if not (start := _TOOL_RESULT.match(data)) or b'okens"' in data[-1000:]:
+        return False
+    call, end = start[1].decode(), data.find(b'}]},"', begin := start.end(2))
+    if call not in callers or end < 0 or not _RESULT_END.match(data, end):
+        return False
+    if len(callers[call].tools) > 1 and data.find(b'"tool_use_id"', begin, end) >= 0:
+        return False  # several results in one message
+    since = callers.pop(call)
+    since.result(since.tools.pop(call, None), end - begin)
+    return True
 
 
-def _request(response: Response, log: LogFile) -> Request | None:
-    """Read the everyday shape directly, since `read_usage` takes far longer than the parsing."""
-    message, usage, log.line = response.message, response.usage, response.line
-    write, split = usage.cache_creation_input_tokens or 0, usage.cache_creation or _NO_SPLIT
-    long, passes = split.ephemeral_1h_input_tokens or 0, usage.iterations
-    if (
-        usage.input_tokens is None
-        or long + (split.ephemeral_5m_input_tokens or 0) > write
-        or message.stop_reason == "refusal"
-        or (passes and (len(passes) > 1 or not _repeats(passes[0], message, usage)))
-    ):
-        try:
-            request = from_usage(read_usage(msgspec.to_builtins(message), "anthropic"))
-        except UsageError as error:
-            log.refuse(error)
-            return None
-        request.write, request.read = request.write or 0, request.read or 0
-    else:
-        request = Request(
-            usage.input_tokens,
-            write,
-            usage.cache_read_input_tokens or 0,
-            usage.output_tokens,
-            long,
-            usage.output_tokens_details.thinking_tokens if usage.output_tokens_details else None,
-            usage.server_tool_use and usage.server_tool_use.web_search_requests or 0,
-            message.model,
-            usage.service_tier or None,
-            usage.speed or None,
-            usage.inference_geo or None,
-        )
-    request.key, request.thread = response.key, response.thread
-    request.time, request.reported_cost = response.first.timestamp, response.first.cost
-    request.event, request.blocks = response.event, response.blocks
-    return request
-
-
-def _repeats(entry: Record, message: Message, usage: Tokens) -> bool:
-    """Whether the only entry of `iterations` says no more than the top level."""
-    return (
-        entry.get("model") in (None, message.model)
-        and entry.get("input_tokens") == usage.input_tokens
-        and entry.get("output_tokens") == usage.output_tokens
-    )
+def _note_blocks(
+    line: Line, message: Message, since: Since, callers: dict[str | None, Since]
+) -> None:
+    """For the lookback, a run of tool calls is one position, and their results are another."""
+    blocks = message.content if type(message.content) is list else [Block()]
+    said = len(message.content.encode()) if type(message.content) is str else 0
+    for block in blocks:
+        if block.type == "tool_use":
+            since.blocks += 0 if since.calling else 2
+            since.calling, since.tools[block.id], callers[block.id] = True, block.name, since
+        elif block.type == "tool_result":
+            callers.pop(block.tool_use_id, None)
+            since.result(since.tools.pop(block.tool_use_id, None), len(block.content))
+        else:
+            since.blocks += 1
+            since.calling, said = False, said + len(block.text)
+    if said and line.type == "user":
+        since.arrived.append(("summary" if line.is_compact_summary else "user", said))
 
 
 def _sub_agent(line: Line, file_name: str, roots: dict[str | None, str]) -> str:
@@ -210,8 +159,9 @@ def _sub_agent(line: Line, file_name: str, roots: dict[str | None, str]) -> str:
     return roots.setdefault(line.uuid, roots.get(line.parent_uuid, line.uuid))
 
 
-def _miss_reason(diagnostics: Any) -> str | None:
+def _note_miss(request: Request, diagnostics: Any) -> None:
     match diagnostics:
-        case {"cache_miss_reason": {"type": "system_changed" | "tools_changed" as reason}}:
-            return str(reason).replace("_", " ")
-    return None  # the other reasons also appear on hits
+        case {"cache_miss_reason": {"type": str(reason)}}:
+            request.miss_reason = reason
+            if reason in ("system_changed", "tools_changed"):  # the others also appear on hits
+                request.event = request.event or reason.replace("_", " ")

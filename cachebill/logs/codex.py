@@ -1,19 +1,35 @@
-"""Codex: running counters that repeat, and that a fork replays under new timestamps."""
+"""Codex: a record for each call, and running counters that repeat it, and that a fork replays."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 from msgspec.structs import astuple
 
 from cachebill.logs.ledger import ancestors
 from cachebill.logs.log_file import LogFile, Record
-from cachebill.logs.request import Count, Request
+from cachebill.logs.request import Count, Request, Since, project_of, unless_redacted
 
-_KINDS = ("session_meta", "turn_context", "event_msg", "response_item", "compacted")
+_KINDS = [
+    "session_meta",
+    "turn_context",
+    "event_msg",
+    "response_item",
+    "compacted",
+    "token_usage_record",
+]
+_ACCOUNTED = re.compile(
+    r"""(?x)
+    ( event_msg:payload\.info\.(total|last)_token_usage
+    | (token_usage_record:payload|compacted:payload\.\w+)\.(usage|(turn|thread)_token_usage)
+    )\.((cached_|cache_write_)?input|(reasoning_)?output|total)_tokens$
+    | (event_msg:payload\.(item\.)?result|response_item:payload\.output)\.  # what a tool returned
+    """
+)
 
 
-class Tokens(Struct, gc=False):
+class Tokens(Struct, gc=False, frozen=True):
     input_tokens: Count = None
     cached_input_tokens: Count = None
     cache_write_input_tokens: Count = None
@@ -26,14 +42,28 @@ class Info(Struct, gc=False):
     last_token_usage: Tokens | None = None
 
 
+class Settings(Struct, gc=False):
+    service_tier: str | None = None
+
+
 class Payload(Struct, gc=False):
     type: str | None = None
     info: Info | None = None
+    usage: Tokens | None = None
+    response_id: str | None = None
     id: str | None = None
     forked_from_id: str | None = None
+    cwd: str | None = None
     model_provider: str | None = None
     model: str | None = None
     effort: Any = None
+    thread_settings: Settings | None = None
+    role: str | None = None
+    name: str | None = None
+    call_id: str | None = None
+    content: Raw = Raw()
+    output: Raw = Raw()
+    message: Raw = Raw()
 
 
 class Line(Struct, gc=False):
@@ -47,43 +77,82 @@ def recognises(record: Record) -> bool:
 
 
 def read(log: LogFile) -> Iterator[Request]:
-    session, turn, before, event = Payload(), Payload(), None, None
-    for line in log.records(Line, billable=_KINDS[:3]):
+    session, turn, settings, since = Payload(), Payload(), Settings(), Since()
+    before: Tokens | None = None
+    seen: set[Tokens] = set()  # running totals repeat, and not always in order
+    recorded: list[tuple[Tokens, Request]] = []  # calls that no counter has repeated yet
+
+    def request_of(tokens: Tokens, line: Line, model: str | None = None) -> Request:
+        write, cached = tokens.cache_write_input_tokens, tokens.cached_input_tokens or 0
+        request = Request(
+            (tokens.input_tokens or 0) - cached - (write or 0),
+            *(write, cached, tokens.output_tokens),
+            reasoning=tokens.reasoning_output_tokens,
+            model=model or turn.model,
+            service_tier=settings.service_tier,
+            provider=session.model_provider,
+            thread=session.id or str(log.path),
+            project=project_of(session.cwd),
+            time=line.timestamp,
+        )
+        return since.hand_to(request)
+
+    for line in log.records(Line, _ACCOUNTED):
         payload = line.payload or Payload()
+        settings = payload.thread_settings or settings
         if line.type == "session_meta" and payload.id:
             if payload.forked_from_id:
                 log.forks[payload.id] = payload.forked_from_id
-            if payload.id not in ancestors(session.id, log.forks):  # a fork replays theirs
-                session, before = payload, before if payload.id == session.id else None
+            if payload.id == session.id:
+                since.resumed = True
+            elif payload.id not in ancestors(session.id, log.forks):  # a fork replays theirs
+                session, settings, since = payload, Settings(), Since()
+                before, seen, recorded = None, set(), []
         elif line.type == "turn_context":
             if turn.effort and payload.effort != turn.effort:
-                event = event or "thinking changed"
+                since.event = since.event or "thinking changed"
             turn = payload
+        elif line.type == "response_item":
+            _note_item(payload, since)
         elif line.type == "compacted" or payload.type == "context_compacted":
-            event = "compaction"
-        elif payload.type == "token_count" and payload.info:
+            since.event = "compaction"
+            if line.type == "compacted":
+                since.arrived = [("summary", len(payload.message))]
+                if recorded:
+                    recorded[-1][1].purpose = "compaction"
+        elif line.type == "token_usage_record" and payload.usage:
+            request = request_of(payload.usage, line, payload.model)
+            request.key = request.request = unless_redacted(payload.response_id)
+            recorded.append((payload.usage, request))
+            yield request
+        elif line.type == "event_msg" and payload.info:
             total, last = payload.info.total_token_usage, payload.info.last_token_usage
-            if total and total == before:
+            if total in seen:
                 continue
             moved = total and _minus(total, before or Tokens())
             last = last or moved or Tokens()
-            if before and moved and (missed := _minus(moved, last).input_tokens or 0) > 0:
+            known = sum(tokens.input_tokens or 0 for tokens, _ in recorded)
+            if (repeated := dict(recorded).get(last)) is None:
+                known += last.input_tokens or 0
+                yield (repeated := request_of(last, line))
+            if before and moved and (missed := (moved.input_tokens or 0) - known) > 0:
                 log.refuse(f"{missed:,} input tokens in the running total have no record of use")
-            before = total or before
-            write, cached = last.cache_write_input_tokens, last.cached_input_tokens or 0
-            yield Request(
-                (last.input_tokens or 0) - cached - (write or 0),
-                *(write, cached, last.output_tokens),
-                reasoning=last.reasoning_output_tokens,
-                model=turn.model,
-                provider=session.model_provider,
-                thread=session.id,
-                time=line.timestamp,
-                key=f"{total.input_tokens}-{total.output_tokens}" if total else None,
-                local_key=True,
-                event=event,
-            )
-            event = None if last.input_tokens else event
+            recorded = []
+            if total:  # a fork may replay the counters alone, so they name the request
+                repeated.key = f"{total.input_tokens}-{total.output_tokens}"
+                repeated.local_key, before = True, total
+                seen.add(total)
+
+
+def _note_item(item: Payload, since: Since) -> None:
+    if len(item.output):
+        since.result(since.tools.pop(item.call_id, None), len(item.output))
+    elif item.call_id:
+        since.tools[item.call_id] = item.name or item.type
+    elif item.type == "agent_message":
+        since.result(item.type, len(item.content))
+    elif item.role == "user":
+        since.arrived.append(("user", len(item.content)))
 
 
 def _minus(now: Tokens, before: Tokens) -> Tokens:

@@ -6,19 +6,13 @@ import stat
 from collections.abc import Iterable
 from pathlib import Path
 
-from cachebill.files.spreadsheet import WORKBOOKS
-from cachebill.logs.omissions import NOT_A_LOG, Omission
+from cachebill.logs.omissions import Omission
 
-TABLES = (".csv", ".tsv", *WORKBOOKS)
-_SUFFIXES = (".jsonl", ".json", ".ndjson", ".log", "", *TABLES)
-# What agents keep beside their logs. A saved tool result can itself quote a log.
-_COMPANIONS = re.compile(
-    r"(\.meta\.json|(^|/)(sessions-index\.json|logs\.json|(tool-results/|\.)[^/]*))$"
-)
-_ADVICE = {
-    ".db": "a database: for OpenCode, save each session with `opencode export`",
-    **dict.fromkeys((".gz", ".zip", ".zst", ".xz", ".bz2"), "compressed: unpack it first"),
-}
+# Names that a log can have, rotated ones included. What agents keep beside theirs is no log,
+# though a saved tool result can quote one.
+_LOG_NAME = re.compile(r"(?i)\.(jsonl?|ndjson|log|txt|out|otlp)\b|^[^.]*$")
+_COMPANIONS = re.compile(r"(\.meta\.json|(^|/)(sessions-index\.json|(tool-results/|\.)[^/]*))$")
+_IN_A_PROJECT = (".git", ".venv", "node_modules", "__pycache__", ".ipynb_checkpoints")
 
 
 def usual_places() -> list[tuple[Path, str]]:
@@ -30,11 +24,13 @@ def usual_places() -> list[tuple[Path, str]]:
     codex = root("CODEX_HOME", ".codex")
     claude = {root("CLAUDE_CONFIG_DIR", default) for default in (".claude", ".config/claude")}
     return [
-        *((folder / "projects", "**/*.jsonl") for folder in sorted(claude)),
+        *((folder / "projects", "**/*.jsonl*") for folder in sorted(claude)),
         (codex / "sessions", "**/*.jsonl*"),
         (codex / "archived_sessions", "**/*.jsonl*"),
         (root("PI_CODING_AGENT_DIR", ".pi/agent") / "sessions", "**/*.jsonl"),
+        (root("PI_CODING_AGENT_SESSION_DIR", ".pi/agent/sessions"), "**/*.jsonl"),
         (root("GEMINI_CLI_HOME", "") / ".gemini/tmp", "*/chats"),
+        (root("GEMINI_CLI_HOME", "") / ".cache/.gemini/tmp", "*/chats"),  # from its sandbox
         (root("XDG_DATA_HOME", ".local/share") / "opencode", "opencode*.db"),
     ]
 
@@ -55,16 +51,13 @@ def files_under(paths: Iterable[Path], omissions: list[Omission]) -> set[tuple[i
             # Links can go in a circle. Some network drives number every folder 0.
             elif (real := (status.st_dev, status.st_ino or path)) not in folders:
                 folders.add(real)
-                waiting += [os.path.join(path, name) for name in sorted(os.listdir(path))]
+                names = sorted(os.listdir(path))
+                waiting += [os.path.join(path, name) for name in names if name not in _IN_A_PROJECT]
         except OSError as error:
             omissions.append(Omission(path, None, error.strerror or "unreadable"))
     return files
 
 
-def why_not(path: Path, named: bool) -> str | None:
-    """The reason not to open a file, if its name gives one."""
-    suffix = path.suffix.lower()
-    if suffix in _ADVICE:
-        return _ADVICE[suffix]
-    looks_right = suffix in _SUFFIXES or ".jsonl" in path.suffixes
-    return None if named or (looks_right and not _COMPANIONS.search(path.as_posix())) else NOT_A_LOG
+def could_be_a_log(path: Path) -> bool:
+    """Whether a file's name is reason enough to open it."""
+    return bool(_LOG_NAME.search(path.name)) and not _COMPANIONS.search(path.as_posix())

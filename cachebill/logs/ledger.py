@@ -1,86 +1,106 @@
-"""Count each request once, however many lines and files repeat it."""
+"""Count each request once, however many lines and files repeat it, and check the logs' totals."""
 
-import hashlib
-from collections import Counter
-from collections.abc import Iterable
-from datetime import datetime, tzinfo
-from sys import intern
-from typing import Any
+from collections import Counter, defaultdict
 
 from cachebill.logs.log_file import LogFile
-from cachebill.logs.request import Request
+from cachebill.logs.omissions import Omission
+from cachebill.logs.request import Request, Total, add_doubt, inputs
 
-_LATEST = 7_258_118_400.0  # the year 2200; a larger number is in milliseconds
+Key = tuple[str | None, str | None] | str | None
+_NO_SUMMARY_CALL = "The call that wrote a compaction's summary is not logged, and so not billed."
 
 
 class Ledger:
     def __init__(self) -> None:
-        self.requests: dict[tuple[str, str] | str, Request] = {}
+        self.requests: dict[Key, Request] = {}
+        self.echoes: dict[tuple[int, int, int], tuple[str, Request]] = {}
+        self.totals: dict[str, Total] = {}  # each session's largest
         self.forks: dict[str, str] = {}
+        self.omissions: list[Omission] = []
 
-    def add(self, log: LogFile, source: str, sightings: Iterable[Request]) -> None:
-        last: dict[str, str | None] = {}  # each thread's latest key in this file
-        repeats: Counter[str] = Counter()
-        digest = ""
-        for request in sightings:
-            if not (request.uncached or request.write or request.read or request.output):
-                continue  # a failed call, or a notice
-            try:
-                request.time = _seconds(request.time, log.zone)
-                if request.uncached < 0 or (request.read or 0) < 0 or (request.output or 0) < 0:
-                    raise ValueError("the counts contradict each other")
-            except ValueError as error:
-                log.refuse(error)
-                continue
-            if request.key is None:
-                # With neither an id nor a time, only an exact copy of the file is a duplicate.
-                if request.time is None and not digest:
-                    with log.path.open("rb") as file:
-                        digest = hashlib.file_digest(file, "sha256").hexdigest()
-                counts = request.uncached, request.write, request.read, request.output
-                content = f"{request.time or digest} {request.model} {counts}"
-                repeats[content] += 1
-                request.key = _short_hash(f"{content} {repeats[content]}")
-            thread = request.thread = intern(request.thread or str(log.path))
-            if (latest := last.get(thread)) != request.key:
-                request.after, last[thread] = latest, request.key
-            request.source = source
-            if request.local_key:
-                request.request = f"{thread}:{request.key}"
-            elif request.request is None:
-                request.request = request.key
-            # Shared strings keep the memory to a few hundred bytes a request.
-            request.model = request.model and intern(request.model)
-            request.service_tier = request.service_tier and intern(request.service_tier)
-            key = (thread, request.key) if request.local_key else request.key
-            if self.requests.setdefault(key, request) is not request:
+    def add(self, log: LogFile) -> None:
+        self.forks |= log.forks
+        self.omissions += log.omissions
+        for total in log.totals:
+            if sum(total.counts) >= sum(self.totals.get(total.session, total).counts):
+                self.totals[total.session] = total
+        for request in log.requests:
+            key = (request.thread, request.key) if request.local_key else request.key
+            if request.echo:
+                if request.model or inputs(request) not in self.echoes:
+                    self.echoes[inputs(request)] = str(log.path), request
+            elif self.requests.setdefault(key, request) is not request:
                 self._keep(key, request)
 
     def finish(self) -> list[Request]:
-        """Every request, with `after` left only where a fork goes on from another thread."""
+        """Every request, with `follows` left only where a fork goes on from another thread."""
         for local in [key for key in self.requests if isinstance(key, tuple)]:
             if elders := ancestors(local[0], self.forks):
                 self._keep((elders[-1], local[1]), self.requests.pop(local))
         for key, request in self.requests.items():
-            after = request.after or ""
-            before = self.requests.get(after if isinstance(key, str) else (key[0], after))
-            request.after = None
-            if before is not None and before.thread != request.thread:
-                is_later = (before.time or 0) > (request.time or _LATEST)  # repeated out of turn
-                request.after = None if is_later else before.request
-        return list(self.requests.values())
+            after, request.follows = request.follows, None
+            before = after and self.requests.get((key[0], after) if type(key) is tuple else after)
+            if before and before.thread != request.thread and request.thread and before.thread:
+                if not request.time or (before.time or 0) <= request.time:  # else out of turn
+                    request.follows, request.resumed = before.request, True
+                    self.forks.setdefault(request.thread, before.thread)
+        requests = [*self.requests.values(), *self._unmatched_echoes()]
+        self._check_totals(requests)
+        _note_unlogged_summaries(requests)
+        return requests
 
-    def _keep(self, key: tuple[str, str] | str, new: Request) -> None:
+    def _keep(self, key: Key, new: Request) -> None:
         old = self.requests.setdefault(key, new)
         if old is new:
             return
         # Counts grow while a reply streams, but the first sighting says when and where it was.
-        fuller = new if (new.output or 0) >= (old.output or 0) else old
+        fuller = max(new, old, key=lambda one: (not one.rough, one.output or 0))
         first = new if new.time is not None and (old.time is None or new.time < old.time) else old
-        fuller.time, fuller.thread, fuller.blocks = first.time, first.thread, first.blocks
-        fuller.request = first.request
-        fuller.after, fuller.event = old.after or new.after, old.event or new.event
+        first = first if old.rough == new.rough else fuller
+        fuller.time, fuller.request = first.time, first.request
+        fuller.thread = first.thread or old.thread or new.thread
+        fuller.blocks, fuller.arrived, fuller.resumed = first.blocks, first.arrived, first.resumed
+        for name in ("follows", "event", "miss_reason", "project", "user", "extra"):
+            setattr(fuller, name, getattr(old, name) or getattr(new, name))
         self.requests[key] = fuller
+
+    def _unmatched_echoes(self) -> list[Request]:
+        """Sub-agents' requests that only a parent mentions. Without a model, they are listed."""
+        for request in self.requests.values() if self.echoes else ():
+            self.echoes.pop(inputs(request), None)
+        files = Counter(file for file, echo in self.echoes.values() if not echo.model)
+        for file, number in files.items():
+            reason = f"it mentions {number:,} requests of sub-agents whose own logs were not read"
+            self.omissions.append(Omission(file, None, reason))
+        return [echo for _, echo in self.echoes.values() if echo.model]
+
+    def _check_totals(self, requests: list[Request]) -> None:
+        sessions: dict[str, list[Request]] = defaultdict(list)
+        for request in requests if self.totals else ():
+            sessions[_session(request)].append(request)
+        for name, total in self.totals.items():
+            # A resumed session's total can go on from that of the one it replays.
+            covered = [
+                one for past in [name, *ancestors(name, self.forks)] for one in sessions[past]
+            ]
+            ours = ((*inputs(one), one.output or 0) for one in covered)
+            *prompt, output = (
+                whole - sum(parts) for whole, *parts in zip(total.counts, *ours, strict=True)
+            )
+            if sum(prompt) > 0:
+                gap = f"{sum(prompt):,} more input tokens: calls that are in none of the files read"
+            elif sum(prompt) == 0 and output > 0:
+                gap = f"{output:,} more output tokens: replies were logged before they ended"
+            else:
+                if total.cost and not (any(prompt) or output):
+                    size = sum(len(one.passes) or 1 for one in covered)
+                    columns = {"reported_total": total.cost, "reported_rows": size}
+                    for request in covered:
+                        request.extra = request.extra | columns if request.extra else columns
+                continue
+            self.omissions.append(
+                Omission(total.file, total.line, f"the log's own total has {gap}")
+            )
 
 
 def ancestors(thread: str | None, forks: dict[str, str]) -> list[str]:
@@ -91,22 +111,12 @@ def ancestors(thread: str | None, forks: dict[str, str]) -> list[str]:
     return found
 
 
-def _seconds(time: Any, zone: tzinfo | None) -> float | None:
-    try:
-        if type(time) is str:
-            time = datetime.fromisoformat(time)
-        if isinstance(time, datetime):
-            seconds = (time if time.tzinfo else time.replace(tzinfo=zone)).timestamp()
-        elif time is None:
-            return None
-        else:
-            seconds = time / (1000 if time > _LATEST else 1)
-        if 0.0 <= seconds <= _LATEST:
-            return seconds or None  # gateways send 0 for an unknown time
-    except (ValueError, TypeError, OverflowError, OSError):
-        pass
-    raise ValueError("the time is not a date: write it as 2026-09-26T14:30:00Z")
+def _note_unlogged_summaries(requests: list[Request]) -> None:
+    logged = {_session(request) for request in requests if request.purpose == "compaction"}
+    for request in requests:
+        if request.event == "compaction" and request.arrived and _session(request) not in logged:
+            add_doubt(request, _NO_SUMMARY_CALL)
 
 
-def _short_hash(text: str) -> str:
-    return hashlib.blake2b(ascii(text).encode(), digest_size=10).hexdigest()
+def _session(request: Request) -> str:
+    return (request.thread or "").partition("/")[0]

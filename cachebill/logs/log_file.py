@@ -1,110 +1,151 @@
-"""One file, read as JSON records: a line at a time, or as one document."""
+"""One file, read as JSON records: a line each, or indented."""
 
 import json
-from collections.abc import Callable, Container, Iterator
-from contextlib import suppress
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import tzinfo
-from itertools import islice
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
+from msgspec import Raw
 
+from cachebill.logs.audit import may_hold_counts, names_counts, unaccounted
 from cachebill.logs.omissions import Omission
+from cachebill.logs.request import Request, Total
 
 T = TypeVar("T")
 Record = dict[str, Any]
+LARGEST_RECORD = 250_000_000  # bytes; also of a file that does not have a record a line
+NOTHING = re.compile("(?!)")
 _BATCH = 1 << 18  # bytes
-_LONG = 2000  # bytes; a shorter line is parsed as quickly as it is judged
-_HEAD = 1000  # lines in which a format has to show itself
-_LARGEST_DOCUMENT = 250_000_000  # bytes
+_INDENTED_OR_LINE = re.compile(rb"^\{\r?\n(?:[ \t].*\n)*+\}.*\n?|.+\n?", re.MULTILINE)
+_HALF_AN_EMOJI = re.compile(rb"\\u[dD][89a-fA-F]\w\w")
 
 
 @dataclass
 class LogFile:
+    """A file, and what has been found in it."""
+
     path: Path
-    omissions: list[Omission] = field(default_factory=list)
-    forks: dict[str, str] = field(default_factory=dict)  # each forked thread's parent
     zone: tzinfo | None = None  # for times that name none
-    advance: Callable[[int], Any] | None = None  # told how many bytes were read
     line: int | None = None
-    document: Any = None
-    damaged: bool = False  # it does not start as JSON
+    source: str | None = None  # its format
+    requests: list[Request] = field(default_factory=list)
+    totals: list[Total] = field(default_factory=list)
+    forks: dict[str, str] = field(default_factory=dict)  # each forked thread's parent
+    omissions: list[Omission] = field(default_factory=list)
+    strays: set[str] = field(default_factory=set)
 
     def refuse(self, reason: object) -> None:
         self.omissions.append(Omission(str(self.path), self.line, str(reason)))
 
-    def head(self) -> Iterator[Any]:
-        """The first records, to tell the format by."""
-        with self.path.open("rb") as file:
-            for number, line in enumerate(islice(filter(bytes.strip, file), _HEAD)):
-                try:
-                    record = json.loads(line)
-                except (ValueError, RecursionError):
-                    if number == 0 and self._load_document():
-                        yield self.document
-                        return
-                    self.damaged = self.damaged or number == 0
-                else:
-                    yield record
+    def records(self, shape: type[T], accounted: re.Pattern[str]) -> Iterator[T]:
+        """Every record as `shape`. Counts outside the `accounted` paths are listed."""
+        for data in self.lines():
+            if (record := self.parse(data, shape, lenient=True)) is not None:
+                if may_hold_counts(data):
+                    self.audit(self.parse(data, object), accounted)
+                yield record
 
-    def _load_document(self) -> bool:
-        if self.path.stat().st_size <= _LARGEST_DOCUMENT:
-            with suppress(ValueError, RecursionError):
-                self.document = json.loads(self.path.read_bytes())
-        return self.document is not None
+    def audit(self, record: Any, accounted: re.Pattern[str]) -> None:
+        """List the counts that the reader does not know, each where it first appears."""
+        if new := [path for path in unaccounted(record, accounted) if path not in self.strays]:
+            self.strays.update(new)
+            names = dict.fromkeys(".".join(re.split("[.:]", path)[-2:]).strip(".") for path in new)
+            self.refuse(f"counts that are not billed, here or further on: {', '.join(names):.200}")
 
-    def records(
-        self,
-        shape: type[T],
-        billable: Container[str] | None = None,
-        skip: Callable[[bytes], bool] | None = None,
-    ) -> Iterator[T]:
-        """Every record as `shape`. A misfit is reported if its `type` is `billable`.
+    def parse(self, data: bytes | Raw, shape: type[T], lenient: bool = False) -> T | None:
+        """One record as `shape`, whose unnamed fields, such as all text, are never built.
 
-        `skip` may spare the parsing of a long line.
+        If `lenient`, a record of another shape is listed only if it holds counts.
         """
-        if self.document is not None:
-            yield from self.fit(self.document, shape, billable)
-            return
-        # Fields that the shape does not name, such as all text, are passed over and never built.
-        decode = msgspec.json.Decoder(shape).decode
-        number = 0
-        with self.path.open("rb", buffering=_BATCH) as file:
-            while lines := file.readlines(_BATCH):
-                for number, line in enumerate(lines, number + 1):  # noqa: B020
-                    if len(line) > _LONG and skip and skip(line):
-                        continue
-                    self.line = number
-                    try:
-                        record = decode(line)
-                    except (ValueError, RecursionError):
-                        yield from self._carefully(line, shape, billable)
-                    else:
-                        yield record
-                if self.advance:
-                    self.advance(sum(map(len, lines)))
-
-    def fit(self, value: Any, shape: type[T], billable: Container[str] | None = None) -> list[T]:
-        """`value` as `shape`, or nothing. An array of records gives each of them."""
         try:
-            return [msgspec.convert(value, shape, strict=False)]
-        except ValueError as error:
-            if isinstance(value, list) and all(isinstance(item, dict) for item in value):
-                return [one for item in value for one in self.fit(item, shape, billable)]
-            if (
-                billable is None
-                or not isinstance(value, dict)
-                or f"{value.get('type')}" in billable
-            ):
-                self.refuse(error)
-            return []
-
-    def _carefully(self, line: bytes, shape: type[T], billable: Container[str] | None) -> list[T]:
-        """Agents also write what msgspec rejects, such as half an emoji where text was cut."""
-        try:
-            return self.fit(json.loads(line), shape, billable) if line.strip() else []
+            return decoder(shape).decode(data)  # type: ignore[no-any-return]
         except (ValueError, RecursionError):
-            self.refuse("not valid JSON" if line.endswith(b"\n") else "a half-written last line")
-            return []
+            data = bytes(data)
+        try:
+            # Agents also write what msgspec rejects: NaN, or half an emoji where text was cut.
+            record = json.loads(_HALF_AN_EMOJI.sub(rb"\\ufffd", data).decode(errors="replace"))
+            return decoder(shape).decode(msgspec.json.encode(record))  # type: ignore[no-any-return]
+        except msgspec.ValidationError as error:
+            if not lenient or not isinstance(record, dict) or _has_usage(record, data):
+                self.refuse(error)
+        except (ValueError, RecursionError):
+            # Any other line is blank, or a program's own output.
+            if data.lstrip(b" \0").startswith(b"{") or names_counts(data):
+                ended = data.endswith(b"\n")
+                self.refuse("not valid JSON" if ended else "a half-written last line")
+        return None
+
+    def lines(self) -> Iterator[bytes]:
+        """Each record's bytes, in UTF-8, with `line` kept up to date. An array gives its items."""
+        for self.line, data in self._pieces():
+            if data[0] != 91:  # "["
+                yield data
+                continue
+            try:
+                items = decoder(list[Raw]).decode(data)
+            except (ValueError, RecursionError):
+                items = []
+            yield from map(bytes, items) if items and bytes(items[0])[:1] == b"{" else [data]
+
+    def _pieces(self) -> Iterator[tuple[int, bytes]]:
+        size = self.path.stat().st_size
+        with self.path.open("rb", buffering=_BATCH) as file:
+            encoding = json.detect_encoding(file.peek(4)[:4])
+            if encoding == "utf-8":
+                lines: Iterator[bytes] = file
+                first = file.readline(LARGEST_RECORD)
+            else:
+                lines = self._recoded(encoding)
+                first = next(lines, b"")
+            if len(first) >= LARGEST_RECORD:
+                raise ValueError(f"a line of over {LARGEST_RECORD // 10**6} MB")
+            if _is_json(first) or size > LARGEST_RECORD:
+                yield 1, first
+                yield from enumerate(lines, 2)
+                return
+            data = bytearray(first)
+            for line in lines:
+                data += line
+        if _is_json(data):
+            yield 1, bytes(data.strip())
+            return
+        number, counted = 1, 0
+        for piece in _INDENTED_OR_LINE.finditer(data):
+            number, counted = number + data.count(b"\n", counted, piece.start()), piece.start()
+            yield number, bytes(piece[0])
+
+    def _recoded(self, encoding: str) -> Iterator[bytes]:
+        with self.path.open(encoding=encoding, errors="replace", newline="\n") as file:
+            yield from map(str.encode, file)
+
+    def names_counts(self) -> bool:
+        """Whether the file mentions a token count anywhere. It is read a block at a time."""
+        with self.path.open("rb") as file:
+            before = b""
+            while block := file.read(_BATCH).replace(b"\0", b""):  # the zeros of UTF-16
+                if names_counts(before[-100:] + block):
+                    return True
+                before = block
+        return False
+
+
+@cache
+def decoder(shape: Any) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(Any if shape is object else shape, strict=False)
+
+
+def _is_json(data: bytes | bytearray) -> bool:
+    try:
+        decoder(Raw).decode(data)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _has_usage(record: Record, data: bytes) -> bool:
+    return bool(unaccounted(record, NOTHING)) or names_counts(data)

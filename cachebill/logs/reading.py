@@ -1,34 +1,23 @@
 """Read files and folders of logs, in any mix of formats, into one run."""
 
 import gc
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-import pandas as pd
-
-from cachebill.analysis.periods import Zone, zone_of
 from cachebill.files.bundled import DATA
-from cachebill.logs import api_responses, claude_code, codex, gemini_cli, opencode, pi, plain_csv
-from cachebill.logs.folders import TABLES, files_under, usual_places, why_not
+from cachebill.files.times import Zone, zone_of
+from cachebill.logs.folders import files_under, usual_places
+from cachebill.logs.formats import Reader, read_file
 from cachebill.logs.ledger import Ledger
 from cachebill.logs.log_file import LogFile
-from cachebill.logs.omissions import Omission, Omissions
-from cachebill.logs.request import Request
-from cachebill.logs.table import as_run
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Place = str | PathLike[str]
-Reader = Callable[[Path], Iterable[Any]]
-FORMATS = {
-    "claude-code": claude_code,
-    "codex": codex,
-    "pi": pi,
-    "gemini-cli": gemini_cli,
-    "opencode": opencode,
-    "responses": api_responses,  # last, since the agents' records hold responses too
-}
 
 
 class NoLogsError(FileNotFoundError):
@@ -58,44 +47,37 @@ def read_logs(
     reader: Reader | None = None,
     timezone: Zone = None,
     progress: bool = False,
-) -> pd.DataFrame:
+    parallel: bool = False,
+) -> "pd.DataFrame":
     """The requests in files or folders (default: the agents' own), each once, in time order.
 
     `reader` adds a format. It gets each file's path first, and yields nothing, or for each request
-    a response, a Usage, or a dict of `response` and any of request, time, thread, provider, model.
-    `timezone` is for times that name none (default: local). See `left_out(run)` for the rest.
+    a response, a Usage, or a dict of `response` and any columns, such as time, thread and model.
+    `timezone` is for times that name none (default: local). `parallel` spreads a large input over
+    the cores. See `left_out(run)` for what could not be billed.
     """
     places, paths = _places(path)
-    ledger, zone, omissions = Ledger(), zone_of(timezone), list[Omission]()
-    files = files_under(paths, omissions)
-    bar = _bar(sum(size for size, _ in files)) if progress else None
-    named, done, logs = set(map(str, paths)), 0, 0
+    ledger, zone, named = Ledger(), zone_of(timezone), set(map(str, paths))
     # Small files first: a request that a resumed session replays then stays with the original.
-    for size, file in sorted(files):
-        log = LogFile(
-            Path(file), omissions, ledger.forks, zone, None if bar is None else bar.update
+    files = sorted(file for file in files_under(paths, ledger.omissions) if file[0])
+    sizes = [size for size, _ in files]
+    jobs = [(LogFile(Path(file), zone), file in named, reader) for _, file in files]
+    logs: Iterable[LogFile] = (read_file(*job) for job in jobs)
+    recognised = False
+    for log in _with_bar(logs, sizes) if progress else logs:
+        ledger.add(log)
+        recognised = recognised or log.source is not None
+    requests = ledger.finish()
+    omissions = sorted(ledger.omissions, key=lambda one: (one.file, one.line or 0))
+    if not requests and (omissions or not recognised):
+        reasons = "".join(
+            f"\n  {file}{f', line {line}' if line else ''}: {reason}"
+            for file, line, reason in omissions[:10]
         )
-        try:
-            if size and (found := _open(log, file in named, reader)):
-                ledger.add(log, *found)
-                logs += 1
-        except (OSError, ValueError, RecursionError) as error:
-            log.refuse(
-                getattr(error, "strerror", None)
-                or str(error).removeprefix(file)[:300].lstrip(":, ")
-            )
-        done += size
-        if bar is not None:
-            bar.update(done - bar.n)
-    if bar is not None:
-        bar.close()
-    omissions.sort(key=lambda omission: (omission.file, omission.line or 0))
-    if not logs and not ledger.requests:
-        reasons = "".join(f"\n  {file}: {reason}" for file, _, reason in omissions[:10])
         raise NoLogsError(f"No logs found. Looked in: {', '.join(map(str, places))}{reasons}")
-    run = as_run(ledger.finish())
-    run.attrs["left_out"] = Omissions(omissions)
-    return run
+    from cachebill.logs.table import as_run  # it needs pandas, which the workers do not
+
+    return as_run(requests, omissions)
 
 
 def _places(path: Place | Iterable[Place] | None) -> tuple[list[Path], list[Path]]:
@@ -103,7 +85,7 @@ def _places(path: Place | Iterable[Place] | None) -> tuple[list[Path], list[Path
     if path is None:
         usual = usual_places()
         found = [match for folder, pattern in usual for match in folder.glob(pattern)]
-        return [folder for folder, _ in usual], found
+        return list(dict.fromkeys(folder for folder, _ in usual)), found
     given = [path] if isinstance(path, str | PathLike) else path
     paths = [Path(one).expanduser() for one in given]
     if missing := [str(one) for one in paths if not one.exists()]:
@@ -111,32 +93,12 @@ def _places(path: Place | Iterable[Place] | None) -> tuple[list[Path], list[Path
     return paths, paths
 
 
-def _open(log: LogFile, named: bool, reader: Reader | None) -> tuple[str, Iterable[Request]] | None:
-    """The file's format and its requests, or None with the reason noted."""
-    reason, failure = why_not(log.path, named), None
-    if reader:
-        try:
-            own = [one for row in reader(log.path) for one in api_responses.from_reader(log, row)]
-        except Exception as error:  # it meets every file, also those in other formats
-            failure = f"your reader raised {type(error).__name__}: {error}"[:200]
-        else:
-            if own:
-                return "own", own
-    if not reason:
-        if log.path.suffix.lower() in TABLES:
-            return "csv", plain_csv.read(log)
-        for found in log.head():
-            records = found if isinstance(found, list) else [found]
-            for record in (record for record in records if isinstance(record, dict)):
-                for name, adapter in FORMATS.items():
-                    if adapter.recognises(record):
-                        return name, adapter.read(log)
-        reason = failure or ("not valid JSON" if log.damaged else "not in a known format")
-    log.refuse(reason)
-    return None
-
-
-def _bar(total: int) -> Any:
+def _with_bar(logs: Iterable[LogFile], sizes: list[int]) -> Iterator[LogFile]:
     from tqdm import tqdm
 
-    return tqdm(desc="Reading", total=total, unit="B", unit_scale=True, delay=1, leave=False)
+    with tqdm(
+        desc="Reading", total=sum(sizes), unit="B", unit_scale=True, delay=1, leave=False
+    ) as bar:
+        for log, size in zip(logs, sizes, strict=True):
+            bar.update(size)
+            yield log

@@ -3,65 +3,93 @@
 import re
 from collections.abc import Iterator
 from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
-from cachebill.logs.request import USAGE_FIELDS, Request
+from cachebill.logs.omissions import Omission, sentence_for
+from cachebill.logs.request import RARE_PARTS, Request, fields_from
 from cachebill.providers.model_names import family
-from cachebill.runs import integers, make_run
+from cachebill.runs import make_run
 
-_NUMBERS = ("uncached", "write", "read", "output", "write_long", "reasoning", "searches", "blocks")
 _NAMES = ("request", "thread", "provider", "model")
-_TEXTS = (*_NAMES, "service_tier", "speed", "geo", "event", "source", "after")
+_BUCKETS = ("uncached", "write", "read", "output", "write_long")
+_TEXTS = (
+    *("service_tier", "speed", "geo", "source", "project", "user", "purpose", "event"),
+    *("follows", "arrived", "miss_reason", "doubt"),
+)
+_COLUMNS = {
+    **dict.fromkeys(_NAMES, "str"),
+    **dict.fromkeys((*_BUCKETS, "reasoning", "searches", "blocks"), "Int64"),
+    **dict.fromkeys(_TEXTS, "str"),
+    **dict.fromkeys(("resumed", "summed"), "bool"),
+    **dict.fromkeys(("reported_cost", "time"), "float"),
+}
 _ZERO_FOR_UNKNOWN = ("claude-code", "codex", "pi", "opencode")
 _ANTHROPIC_API = re.compile(r"anthropic|bedrock|vertex")
 
 
-def as_run(requests: list[Request]) -> pd.DataFrame:
-    rows = [request for request in requests if not request.passes]
-    if len(rows) < len(requests):
+def as_run(requests: list[Request], omissions: list[Omission]) -> pd.DataFrame:
+    rows = requests
+    if any(request.passes for request in requests):
         rows = [row for request in requests for row in _passes(request)]
 
     # One pass over the requests; a pass for each column would take several times as long.
-    names = Request.__struct_fields__
-    flat = np.fromiter(chain.from_iterable(map(astuple, rows)), object, len(rows) * len(names))
-
-    def column(name: str, kind: type) -> Any:
-        values = flat[names.index(name) :: len(names)]
-        if len(values) and values[0] is None and values.tolist().count(None) == len(values):
-            return np.full(len(values), np.nan, dtype=kind)
-        return values.astype(kind, copy=False)
+    values = chain.from_iterable(map(attrgetter(*_COLUMNS), rows))
+    cells = np.fromiter(values, object, len(rows) * len(_COLUMNS)).reshape(-1, len(_COLUMNS))
+    raw = dict(zip(_COLUMNS, cells.T, strict=True))
 
     # A request without a time stays behind the one that it was logged after.
-    seconds = pd.Series(column("time", float))
-    filled = seconds.groupby(column("thread", object)).ffill() if seconds.hasnans else seconds
+    seconds = pd.Series(raw.pop("time").astype(float))
+    filled = seconds.groupby(raw["thread"], dropna=False).ffill() if seconds.hasnans else seconds
     order = np.argsort(filled.to_numpy(), kind="stable")
-    columns = {name: integers(column(name, float)[order]) for name in _NUMBERS}
-    for name in _TEXTS:
-        columns[name] = pd.array(column(name, object)[order], dtype="str", copy=False)
-    columns["follows"] = columns.pop("after")
-    columns["reported_cost"] = column("reported_cost", float)[order]
+    columns = {name: _typed(column[order], _COLUMNS[name]) for name, column in raw.items()}
+    del cells, raw
     micros = np.round(seconds.to_numpy()[order] * 1e6).astype("datetime64[us]")
     # make_run checks and copies what it is given, so it gets only the columns that every run has.
-    usual = {name: columns.pop(name) for name in (*_NAMES, *_NUMBERS[:5])}
+    usual = {name: columns.pop(name) for name in (*_NAMES, *_BUCKETS)}
     run = make_run(pd.DataFrame(usual, copy=False), time=micros)
-    run = pd.concat([run, pd.DataFrame(columns, copy=False)], axis="columns")
+    if not columns["summed"].any():
+        del columns["summed"]
+    columns["sequence"] = np.arange(len(run))
+    cell = sentence_for(omissions) if omissions else None
+    columns["left_out"] = pd.Series([cell] * len(run), dtype=object)
+    for name, column in columns.items():
+        run[name] = column
+    _add_extras(run, [rows[position].extra for position in order.tolist()])
     _blank_unreported_writes(run)
     return run
+
+
+def _typed(values: Any, kind: str) -> Any:
+    if kind == "Int64":
+        missing = np.equal(values, None)  # type: ignore[call-overload]
+        return pd.arrays.IntegerArray(np.where(missing, 0, values).astype(np.int64), missing)
+    return pd.array(values, dtype="str", copy=False) if kind == "str" else values.astype(kind)
+
+
+def _add_extras(run: pd.DataFrame, extras: list[dict[str, Any] | None]) -> None:
+    """A user's own columns, and those that few requests have. None replaces one of the run's."""
+    for name in dict.fromkeys(chain.from_iterable(filter(None, extras))):
+        if name not in run:
+            column = pd.Series([extra and extra.get(name) for extra in extras])
+            run[name] = column.fillna(0).astype("Int64") if name in RARE_PARTS else column
 
 
 def _passes(request: Request) -> Iterator[Request]:
     if not request.passes:
         yield request
     for position, usage in enumerate(request.passes):
-        row = replace(request, **{name: getattr(usage, name) for name in USAGE_FIELDS})
-        if row.model != request.model:  # an advisor has a cache of its own
+        fields = fields_from(usage) | {"doubt": request.doubt, "extra": request.extra}
+        row = replace(request, **fields | {"model": usage.model or request.model})
+        if row.model != request.model and row.thread:  # an advisor has a cache of its own
             row.thread = f"{request.thread}/{row.model}"
         if position or row.model != request.model:
-            row.after = row.event = row.blocks = None
+            row.follows = row.event = row.blocks = row.arrived = row.miss_reason = None
+            row.resumed = False
         yield row
 
 

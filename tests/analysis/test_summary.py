@@ -5,8 +5,8 @@ import sys
 import pytest
 
 import cachebill as cb
+from builders.logs import MODEL, K, cached, claude, codex, lines_of, pi, save, tool_result
 from cachebill.commands.cli import main
-from logs.test_logs import MODEL, K, cached, claude, codex, lines_of, pi, save, tool_result
 
 
 @pytest.fixture

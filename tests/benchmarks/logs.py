@@ -72,7 +72,7 @@ def beside_ccusage(arguments, scratch):
 def formats(_, scratch):
     sys.path.insert(0, str(Path(__file__).parents[1]))
     import cachebill as cb
-    from logs.test_logs import MODEL, at, cached, chat, claude, codex, gemini, opencode, pi, save
+    from builders.logs import MODEL, at, cached, chat, claude, codex, gemini, opencode, pi, save
 
     header = "time,model,uncached,write,read,output\n"
     makers = {

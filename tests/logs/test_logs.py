@@ -1,123 +1,34 @@
 """Each format's reader, on small logs written here."""
 
-import copy
 import gzip
 import json
 import os
-from datetime import UTC, datetime, timedelta
+import pickle
 
 import pandas as pd
 import pytest
 
 import cachebill as cb
-from cachebill.logs.omissions import NOT_A_LOG, left_out
+from builders.logs import (
+    MODEL,
+    K,
+    at,
+    cached,
+    chat,
+    claude,
+    codex,
+    counts,
+    dollars,
+    gemini,
+    lines_of,
+    mini_swe_agent,
+    opencode,
+    pi,
+    save,
+    tool_result,
+)
+from cachebill.logs.omissions import left_out
 from cachebill.logs.reading import NoLogsError
-
-K = 1000
-MODEL = "claude-sonnet-4-5"  # $3, $3.75 or $6, $0.30 and $15
-COUNTS = ["uncached", "write", "read", "output"]
-
-
-def at(seconds=0):
-    return (datetime(2026, 12, 2, 3, tzinfo=UTC) + timedelta(seconds=seconds)).isoformat()
-
-
-def claude(name="a", seconds=0, session="s", usage=(), message=(), **fields):
-    usage = {"input_tokens": 100 * K, "output_tokens": 0} | dict(usage)
-    message = {"id": name, "model": MODEL, "usage": usage} | dict(message)
-    head = {"type": "assistant", "sessionId": session, "timestamp": at(seconds)}
-    return head | {"message": message} | fields
-
-
-def cached(write, read):
-    return {
-        "input_tokens": 1,
-        "cache_creation_input_tokens": write,
-        "cache_read_input_tokens": read,
-    }
-
-
-def tool_result(text, **fields):
-    block = {"tool_use_id": "t", "type": "tool_result", "content": text}
-    return {
-        "sessionId": "s",
-        "type": "user",
-        "message": {"role": "user", "content": [block]},
-    } | fields
-
-
-def codex(name, totals, parents=(), start=0, reads=None):
-    """A rollout whose running input total takes these values."""
-    names = [name, *parents, None]
-    lines = [
-        {"type": "session_meta", "payload": {"id": own, "forked_from_id": parent}}
-        for own, parent in zip(names, names[1:], strict=False)
-    ]
-    lines.append({"type": "turn_context", "payload": {"model": "gpt-5.2"}})
-    before = last = 0
-    for n, total in enumerate(totals):
-        last, before = total - before or last, total
-        usage = {"input_tokens": last, "cached_input_tokens": reads[n] if reads else 0}
-        info = {"total_token_usage": {"input_tokens": total}, "last_token_usage": usage}
-        payload = {"type": "token_count", "info": info}
-        lines.append({"timestamp": at(start + n), "type": "event_msg", "payload": payload})
-    return lines
-
-
-def pi(seconds, model=MODEL, provider="anthropic", **usage):
-    usage = {"input": 10, "output": 5, "cacheRead": 0, "cacheWrite": 0} | usage
-    message = {"role": "assistant", "provider": provider, "model": model, "usage": usage}
-    return {"type": "message", "timestamp": at(seconds), "message": message}
-
-
-def gemini(name, seconds=0, **tokens):
-    head = {"id": name, "timestamp": at(seconds), "type": "gemini", "model": "gemini-3-flash"}
-    return head | {"tokens": {"input": 100, "output": 5, "cached": 60} | tokens}
-
-
-def opencode(*tokens, **fields):
-    infos = (
-        {"id": "REDACTED", "role": "assistant", "modelID": "gpt-5.2", "providerID": "openai"}
-        | {"time": {"created": 1_796_180_400_000 + n}, "cost": 0, "tokens": one, **fields}
-        for n, one in enumerate(tokens)
-    )
-    messages = [{"info": info, "parts": [{"tokens": info["tokens"]}]} for info in infos]
-    return {"info": {"id": "ses_1"}, "messages": [{"info": {"role": "user"}}, *messages]}
-
-
-def chat(name, prompt=100, **fields):
-    usage = {"prompt_tokens": prompt, "completion_tokens": 5}
-    usage["prompt_tokens_details"] = {"cached_tokens": 60}
-    return {"id": name, "model": "gpt-5.2", "usage": usage} | fields
-
-
-def lines_of(records):
-    return "".join(json.dumps(one, separators=(",", ":")) + "\n" for one in records).encode()
-
-
-def save(path, content):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if isinstance(content, dict):
-        content = json.dumps(content, indent=2)
-    if isinstance(content, list):
-        content = lines_of(content)
-    path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return path
-
-
-def counts(run):
-    return run[COUNTS].astype(object).where(run[COUNTS].notna(), None).to_numpy().tolist()
-
-
-def dollars(run):
-    return pytest.approx(cb.bill(run)["cost"].sum(skipna=False))
-
-
-def mini_swe_agent(path):
-    if path.name.endswith(".traj.json"):
-        for message in json.loads(path.read_bytes())["messages"]:
-            if response := message.get("extra", {}).get("response"):
-                yield {"response": response, "thread": path.name}
 
 
 @pytest.fixture
@@ -166,11 +77,15 @@ def test_sub_agents_are_billed_as_threads_of_their_own(tmp_path):
 
 def test_quoted_and_echoed_usage_is_not_billed(tmp_path):
     quote = json.dumps(claude("quoted"))
-    echo = tool_result("done", toolUseResult={"usage": {"input_tokens": 5}})
+    echo = tool_result("done", toolUseResult={"usage": {"input_tokens": 100 * K}})
     progress = {"type": "progress", "data": {"message": claude("echoed")}}
     save(tmp_path / "s.jsonl", [tool_result(quote), tool_result(quote * 20), echo, progress])
     save(tmp_path / "s/tool-results/output.json", quote)
-    assert cb.read_logs(tmp_path).empty
+    with pytest.raises(NoLogsError, match="sub-agents whose own logs were not read"):
+        cb.read_logs(tmp_path)
+    save(tmp_path / "s/subagents/agent-1.jsonl", [claude("echoed", isSidechain=True)])
+    run = cb.read_logs(tmp_path)
+    assert (run["request"].tolist(), len(left_out(run))) == (["echoed"], 0)
 
 
 def test_spaces_after_colons(read):
@@ -427,7 +342,7 @@ def test_an_export_redirected_by_powershell(read):
 def test_responses_in_several_dialects_and_wrappers(read):
     google = {"usageMetadata": {"promptTokenCount": 9}, "modelVersion": "gemini-3-flash"}
     wrapped = {"time": at(5), "thread": "t", "response": claude()["message"]}
-    run = read([chat("1", created=1_796_180_400), google, wrapped, {"error": {"code": 500}}])
+    run = read([chat("1", created=1_796_180_400), google, wrapped, chat("2", usage=None)])
     assert counts(run) == [[40, None, 60, 5], [9, None, 0, 0], [100 * K, None, None, 0]]
     assert run["time"].dropna().tolist() == [pd.Timestamp(at(0)), pd.Timestamp(at(5))]
     assert run["thread"][2] == "t"
@@ -565,12 +480,11 @@ def test_no_text_reaches_the_run_and_no_file_changes(mixed):
 
 def test_bad_files_are_named_and_lose_nothing_else(tmp_path):
     files = {
-        "cut.json": (json.dumps(opencode(), indent=2)[:-9], "not valid JSON"),
-        "deep.json": ("[" * 100_000, "not valid JSON"),
+        "cut.json": (json.dumps(opencode({"input": 1}), indent=2)[:-9], "not in a known format"),
+        "deep.json": ('{"input_tokens":1,"x":' + "[" * 100_000, "not in a known format"),
         "noise.jsonl": (bytes(range(256)), "not valid JSON"),
-        "notes.md": ("hello", NOT_A_LOG),
         "old.jsonl.gz": (gzip.compress(b"{}"), "compressed: unpack it first"),
-        "other.json": ({"name": "x"}, "not in a known format"),
+        "other.json": ({"calls": [{"prompt_tokens": 5}]}, "not in a known format"),
     }
     for name, (content, _) in files.items():
         save(tmp_path / name, content)
@@ -620,7 +534,7 @@ def test_with_no_path_the_agents_folders_are_read(home, monkeypatch):
     monkeypatch.setenv("CODEX_HOME", str(home / "elsewhere"))
     run = cb.read_logs()
     assert sorted(run["source"]) == ["claude-code", "codex", "gemini-cli", "pi"]
-    assert "opencode export" in left_out(run)["reason"].item()
+    assert "not a database" in left_out(run)["reason"].item()
 
 
 def test_a_reader_of_ones_own(mixed):
@@ -635,9 +549,14 @@ def test_a_reader_of_ones_own(mixed):
         cb.read_logs(path, reader=lambda _: {}["messages"])
 
 
-def test_what_is_left_out_travels_with_the_run_uncopied(read):
+def test_what_is_left_out_survives_filters_joins_and_saving(read, tmp_path):
     run = read(lines_of([claude(), claude("b", 1)]) + b"{")
-    part = cb.bill(run).query("request == 'b'").iloc[:1].copy()
-    assert part.attrs["left_out"] is run.attrs["left_out"]
-    assert copy.deepcopy(run.attrs)["left_out"] is run.attrs["left_out"]
-    assert len(left_out(pd.concat([part, part]))) == 1
+    whole = read([claude("c")], "whole.jsonl")
+    assert whole["left_out"].isna().all()
+    joined = cb.bill(pd.concat([whole, cb.bill(run).query("request == 'b'")], ignore_index=True))
+    assert left_out(joined).equals(left_out(run))
+    assert left_out(pickle.loads(pickle.dumps(joined)))["line"].tolist() == [3]
+    assert cb.summary(joined).total["partial"]
+    joined.to_csv(tmp_path / "run.csv")
+    saved = left_out(pd.read_csv(tmp_path / "run.csv"))
+    assert saved["reason"].tolist() == ["Left out: log.jsonl line 3."]

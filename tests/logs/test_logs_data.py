@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 import cachebill as cb
+from builders.logs import COUNTS, mini_swe_agent
 from cachebill.breaks import CAUSES
 from cachebill.logs.omissions import left_out
-from logs.test_logs import COUNTS, mini_swe_agent
 from tools import make_sample_logs, public_logs
 
 FORMATS = ["claude-code", "codex", "pi", "gemini-cli", "opencode", "mini-swe-agent"]

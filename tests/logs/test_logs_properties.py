@@ -8,8 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cachebill as cb
-from cachebill.logs.omissions import left_out
-from logs.test_logs import (
+from builders.logs import (
     at,
     chat,
     claude,
@@ -22,6 +21,7 @@ from logs.test_logs import (
     save,
     tool_result,
 )
+from cachebill.logs.omissions import left_out
 
 count = st.integers(0, 10**6)
 requests = st.lists(st.tuples(st.integers(1, 10**6), count, count, count), min_size=1, max_size=6)
