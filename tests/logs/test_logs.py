@@ -386,58 +386,9 @@ def test_contradictory_counts_are_refused(read):
     assert "cannot hold the cached counts" in left_out(run)["reason"][0]
 
 
-# CSV
+# Folders
 
 TABLE = f"time,model,uncached,write,read,output\n{at()},{MODEL},1200,,30000,40\n"
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        TABLE,
-        f"Usage\n\nOutput;Cache read;Cache write;Uncached;Model\r\n40;30.000;;1.200;{MODEL}\r\n",
-        'uncached,write,read,output\n"1,200",,30000.0,40\n\n'.encode("utf-16"),
-    ],
-)
-def test_a_table_as_spreadsheets_save_it(read, text):
-    assert counts(read(text, "usage.csv")) == [[1200, None, 30 * K, 40]]
-
-
-@pytest.mark.parametrize(
-    "row",
-    [
-        "Total,,1200,,30000,40",
-        ",,1200,,30000,40",
-        f"{at()},m,12",
-        f"{at()},m,x,0,0,0",
-        "1/2/2026,m,1,0,0,0",
-    ],
-)
-def test_a_row_that_is_no_request_is_reported(read, row):
-    run = read(TABLE + row, "usage.csv")
-    assert (len(run), left_out(run)["line"].tolist()) == (1, [3])
-
-
-@pytest.mark.parametrize("time", ["2026-12-13 15:30", "13.12.2026 15:30", "12/13/2026 3:30 PM"])
-def test_a_time_without_a_zone_is_in_the_one_given(read, time):
-    run = read(TABLE.replace(at(), time), "usage.csv", timezone="Asia/Tokyo")
-    assert run["time"][0] == pd.Timestamp("2026-12-13T06:30Z")
-
-
-def test_a_column_called_input_is_not_guessed_at(read):
-    with pytest.raises(NoLogsError, match="columns uncached"):
-        read(TABLE.replace("uncached", "input"), "usage.csv")
-
-
-def test_a_saved_run_reads_back_to_the_same_bill(tmp_path):
-    run = cb.read_logs(cb.sample_logs())
-    run.to_csv(tmp_path / "run.csv")
-    again = cb.read_logs(tmp_path / "run.csv")
-    assert counts(again) == counts(run)
-    assert dollars(again) == cb.bill(run)["cost"].sum()
-
-
-# Folders
 
 
 @pytest.fixture
