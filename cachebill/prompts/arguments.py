@@ -145,7 +145,7 @@ def model_of(request: Any) -> str | None:
 
 def checked_prompt(request: Request, rules: CacheRules) -> Prompt:
     """The request as a Prompt that the cache can take, and that the provider would."""
-    prompt = request if isinstance(request, Prompt) else lay_out(request, rules)
+    prompt = request if isinstance(request, Prompt) else lay_out(request, rules).prompt
     if not prompt.blocks:
         raise ValueError("blocks is empty.")
     if set(map(type, prompt.blocks)) != {Block}:  # the quick test, since every turn has them all

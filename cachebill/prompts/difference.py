@@ -1,27 +1,22 @@
 """Where two requests' prefixes part, and the likely reason."""
 
-import json
-import re
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from html import escape
 from typing import Any
 
 from cachebill.display.escaping import printable
-from cachebill.prompts.bodies import SETTINGS, rules_for, settings_of
-from cachebill.prompts.parts import LEVELS, Part, parts_of
+from cachebill.prompts.bodies import Layout, lay_out, rules_for
+from cachebill.prompts.causes import cause_of
+from cachebill.prompts.fields import lookup
+from cachebill.prompts.parts import LEVELS
 from cachebill.prompts.texts import shared_length
-from cachebill.providers.model_names import spelling
+from cachebill.providers.cache_rules import CacheRules
+from cachebill.providers.model_names import family
 from cachebill.usage import count
 
 CONTEXT = 40  # characters shown on each side
-_MONTH = r"(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.?"
-_DATE = re.compile(
-    r"(?<!\d)(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[/.]\d\d?[/.]\d{4}|\d\d?:\d\d(:\d\d([.,]\d+)?)?"
-    r"|1\d{9}(\d{3}|\.\d+)?)(?!\d)|\b(Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day\b"
-    rf"|\b{_MONTH} +\d+(, \d{{4}})?|\b\d\d? {_MONTH}( \d{{4}})?"
-)
+_UNSET, _KEY, _SETTING = "(not set)", "prompt_cache_key", "changed setting"
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,7 +27,7 @@ class Difference:
     before: str  # the two texts around the first differing character
     after: str
     shared: int  # how many characters of `before` and `after` come ahead of it
-    tokens_lost: int  # an estimate: the earlier request from this block on
+    tokens_lost: int  # an estimate: what the earlier request stored, from this block on
     cause: str
     setting: str | None = None
 
@@ -74,111 +69,49 @@ class Difference:
 def first_difference(
     before: Mapping[str, Any], after: Mapping[str, Any], tokens: int | None = None
 ) -> Difference | None:
-    """Where `after` stops repeating `before`, or None if it only appends or moves its markers.
+    """Where `after` stops repeating what `before` left in the cache, or None if it repeats it all.
 
-    `tokens` is the true size of `before`, if you know it.
+    What follows the last breakpoint is never stored, so it may change. A body with no breakpoint
+    is compared whole. `tokens` is the true size of `before`, if you know it.
     """
     rules = rules_for(before)
-    sides = []
-    for name, body in (("before", before), ("after", after)):
-        try:
-            sides.append(parts_of(body, rules))
-        except ValueError as error:
-            raise ValueError(f"The request {name!r}: {error}") from None
-    old, new = sides
-    scale = 1 if tokens is None else count(tokens, "tokens") / (sum(p.tokens for p in old) or 1)
-    same = [_content(a) == _content(b) for a, b in zip(old, new, strict=False)]
+    old, new = _layout("before", before, rules), _layout("after", after, rules)
+    marks = () if rules.style == "prefix" else old.prompt.marks
+    stored = old.prompt.blocks[: max(marks) + 1] if marks else old.prompt.blocks
+    scale = 1 if tokens is None else count(tokens, "tokens") / (old.prompt.tokens or 1)
+
+    def lost_from(index: int) -> int:
+        return round(scale * sum(block.tokens for block in stored[index:]))
+
+    # The cache's own test: a prefix is the same if its model, its key and its blocks are.
+    models = (family(str(lookup(body, "model") or _UNSET)) for body in (before, after))
+    keys = (side.prompt.key or _UNSET for side in (old, new))
+    for level, name, (was, now) in [("model", "model", models), ("cache key", _KEY, keys)]:
+        if was != now:
+            return Difference(level, None, None, *_around(was, now), lost_from(0), _SETTING, name)
+    same = [a == b for a, b in zip(stored, new.prompt.blocks, strict=False)]
     at = [*same, False].index(False)
-
-    for level, setting, was, now in _changed_settings(before, after, rules.api):
-        rank = LEVELS.index(level) if level in LEVELS else 0
-        start = sum(LEVELS.index(part.level) < rank for part in old)
-        if start <= at:
-            lost = round(scale * sum(part.tokens for part in old[start:]))
-            texts = _around(was, now)
-            return Difference(level, None, None, *texts, lost, "changed setting", setting)
-    if at == len(old):
+    if at == len(stored):
         return None
-    old, new = old[at:], new[at:]
-    part = min(old[:1] + new[:1], key=lambda part: LEVELS.index(part.level))
-    was, now = old[0].text, new[0].text if new else ""
-    if was == now and new:
-        was, now = (f"{side[0].role} {side[0].kind}: {was}" for side in (old, new))
-    lost = round(scale * sum(part.tokens for part in old))
-    cause = _cause(part.level, old, new)
-    return Difference(part.level, part.message, part.block, *_around(was, now), lost, cause)
+
+    part = min(old.parts[at : at + 1] + new.parts[at : at + 1], key=lambda p: LEVELS.index(p.level))
+    for name, setting in (old.settings | new.settings).items():
+        values = [s.settings[name].value if name in s.settings else _UNSET for s in (old, new)]
+        if values[0] != values[1] and LEVELS.index(setting.level) <= LEVELS.index(part.level):
+            texts = _around(*values)
+            return Difference(setting.level, None, None, *texts, lost_from(at), _SETTING, name)
+    was, now = stored[at].text, new.parts[at].text if at < len(new.parts) else ""
+    if was == now and at < len(new.parts):
+        was, now = (f"{side.prompt.blocks[at].name}: {was}" for side in (old, new))
+    cause = cause_of(part.level, old.parts[at : len(stored)], new.parts[at:])
+    return Difference(part.level, part.message, part.block, *_around(was, now), lost_from(at), cause)
 
 
-def _changed_settings(
-    before: Mapping[str, Any], after: Mapping[str, Any], api: str
-) -> list[tuple[str, str, str, str]]:
-    """The level, name and two values of each changed setting, the most damaging first."""
-    levels = {"model": "model", "prompt_cache_key": "cache key", **SETTINGS[api]}
-    was, now = (
-        settings_of(body, api)
-        | {"model": spelling(str(body.get("model") or "(not set)"))}
-        | {"prompt_cache_key": str(body.get("prompt_cache_key") or "(not set)")}
-        for body in (before, after)
-    )
-    return [
-        (level, name, was.get(name, "(not set)"), now.get(name, "(not set)"))
-        for name, level in levels.items()
-        if was.get(name) != now.get(name)
-    ]
-
-
-def _cause(level: str, old: list[Part], new: list[Part]) -> str:
-    """A guess from what follows the break. `old` and `new` start at the parts that differ."""
-    was, now = ([_content(p) for p in side if p.level == level] for side in (old, new))
-    if was and now and was[0][:3] == now[0][:3] and _unordered(was[0][3]) == _unordered(now[0][3]):
-        return "reordered keys"
-    if level == "tools":
-        names, new_names = ([content[2] for content in side] for side in (was, now))
-        if names[:1] != new_names[:1]:
-            return "reordered tools" if sorted(names) == sorted(new_names) else "changed tools"
-    if any(not part.role for part in old[:1] + new[:1]) and level == "system":
-        return "changed setting"  # web search, the one tool that lives in the system prompt
-    remaining = iter(now)
-    if all(content in remaining for content in was):
-        return "insertion"
-    rest_in_place = len(was) > 1 and was[1:] == now[1 : len(was)]
-    if not now or (now[0] in was[1:] and not rest_in_place):
-        if not Counter(was) - Counter(now):
-            return "reordered messages" if level == "messages" else "reordered blocks"
-        survivor = old[was.index(now[0])] if now else None
-        partial = old[0].block > 0 or (survivor and survivor.message == old[0].message)
-        return "dropped block" if partial or old[0].message is None else "dropped message"
-    if level == "messages" and len(now) < len(was) and was[1:2] != now[1:2]:
-        return "replaced history"
-    at = shared_length(was[0][3], now[0][3])
-    old_date, new_date = _date_at(was[0][3], at), _date_at(now[0][3], at)
-    return "date" if old_date and new_date and old_date != new_date else "edit"
-
-
-def _date_at(text: str, at: int) -> str | None:
-    nearby = _DATE.finditer(text, max(at - CONTEXT, 0), at + CONTEXT)
-    return next((date[0] for date in nearby if date.start() <= at <= date.end()), None)
-
-
-def _content(part: Part) -> tuple[str, str, str, str]:
-    return part.level, part.role, part.kind, part.text
-
-
-def _unordered(text: str) -> Any:
-    """Text as parsed JSON, where key order is lost. Arguments are JSON inside a JSON string."""
-
-    def parse(value: Any) -> Any:
-        if not isinstance(value, str) or not value.lstrip().startswith(("{", "[")):
-            return value
-        try:
-            return json.loads(value, object_hook=lambda o: {k: parse(v) for k, v in o.items()})
-        except (ValueError, RecursionError):
-            return value
-
-    head, _, rest = text.partition("\n")  # a tool result's own fields come first, on one line
-    whole = parse(text)
-    # Equal JSON with other characters in it was reformatted, not reordered.
-    return sorted(text), (parse(head), parse(rest)) if whole is text else whole
+def _layout(name: str, body: Mapping[str, Any], rules: CacheRules) -> Layout:
+    try:
+        return lay_out(body, rules)
+    except ValueError as error:
+        raise ValueError(f"The request {name!r}: {error}") from None
 
 
 def _around(was: str, now: str) -> tuple[str, str, int]:
