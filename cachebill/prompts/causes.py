@@ -83,5 +83,3 @@ def _unordered(text: str) -> Any:
     whole = parse(text)
     # Equal JSON with other characters in it was reformatted, not reordered.
     return sorted(text), (parse(head), parse(rest)) if whole is text else whole
-
-

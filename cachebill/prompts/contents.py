@@ -49,7 +49,9 @@ def tool_content(tool: Fields, where: str) -> Content:
     return Content(text, _estimate(text), markers=markers_of(tool))
 
 
-def block_content(block: Fields, where: str, rules: CacheRules, tools: dict[str, Fields]) -> Content:
+def block_content(
+    block: Fields, where: str, rules: CacheRules, tools: dict[str, Fields]
+) -> Content:
     """A block of a message, or an item of a Responses input. `tools` are the body's, by name."""
     kind, markers = block.get("type"), markers_of(block)
     if not isinstance(kind, str):

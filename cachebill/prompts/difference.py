@@ -104,7 +104,9 @@ def first_difference(
     if was == now and at < len(new.parts):
         was, now = (f"{side.prompt.blocks[at].name}: {was}" for side in (old, new))
     cause = cause_of(part.level, old.parts[at : len(stored)], new.parts[at:])
-    return Difference(part.level, part.message, part.block, *_around(was, now), lost_from(at), cause)
+    return Difference(
+        part.level, part.message, part.block, *_around(was, now), lost_from(at), cause
+    )
 
 
 def _layout(name: str, body: Mapping[str, Any], rules: CacheRules) -> Layout:

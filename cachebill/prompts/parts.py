@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from cachebill.prompts.contents import BYTES_PER_TOKEN as BYTES_PER_TOKEN
 from cachebill.prompts.contents import (
     TEXTS,
     UNREAD,
@@ -10,7 +11,6 @@ from cachebill.prompts.contents import (
     markers_of,
     tool_content,
 )
-from cachebill.prompts.contents import BYTES_PER_TOKEN as BYTES_PER_TOKEN
 from cachebill.prompts.fields import Fields, content, fields_of, lookup, objects
 from cachebill.providers.cache_rules import CacheRules
 
@@ -63,8 +63,9 @@ def parts_of(body: Any, rules: CacheRules) -> list[Part]:
             added = objects(message.get("tools"), f"{where}.tools")
             parts += _tools(added, level, None if level == "tools" else number, where, rules)
             continue
-        if role is None and field == "input" and kind:  # a call, a result or reasoning
-            role, blocks = "tool" if str(kind).endswith("_output") else "assistant", [message]
+        if field == "input" and kind not in (None, "message"):  # a call, a result or reasoning
+            role = str(role or ("tool" if str(kind).endswith("_output") else "assistant"))
+            blocks = [message]
         elif isinstance(role, str):
             blocks = _blocks(message, where)
         else:

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from builders.bodies import MARK, pair, picture, text, user
 from cachebill.prompts.difference import first_difference
 
-MARK = {"cache_control": {"type": "ephemeral"}}
 BODY = {
     "model": "claude-sonnet-5",
     "tools": [
@@ -139,6 +139,51 @@ def test_place_and_cause(change, expected):
 def test_dates_and_clocks_in_common_forms(before, after):
     bodies = ({"instructions": f"Now: {now}.", "input": "Hi"} for now in (before, after))
     assert first_difference(*bodies).cause == "date"
+
+
+@pytest.mark.parametrize(
+    ("system", "cause"),
+    [
+        ("Current time: 10:16\nCode well.", "date"),
+        ("Code well. It is Monday.", "date"),
+        ([text("10:16", 2), {"type": "text", "text": "Code well."}], "date"),
+        ("Code well. Files read: 4", "edit"),
+        ("Code well. " + "A long new rule. " * 20 + "It holds from 2026-09-26.", "edit"),
+    ],
+)
+def test_a_clock_that_is_newly_added_is_a_date(system, cause):
+    assert (
+        first_difference(BODY | {"system": "Code well."}, BODY | {"system": system}).cause == cause
+    )
+
+
+def test_text_after_the_last_breakpoint_may_change_or_go():
+    def body(model, rules, *tail):
+        return {"model": model, "messages": [user(text(rules, 100, **MARK), *tail)]}
+
+    for model in ("claude-sonnet-5", None):
+        before = body(model, "rules", text("10:15", 50))
+        assert first_difference(before, body(model, "rules", text("10:16", 50))) is None
+        assert first_difference(before, body(model, "rules")) is None
+        assert first_difference(before, body(model, "other")).tokens_lost == 100
+    # A prefix cache stores everything, whatever is marked.
+    before, after = (body("glm-4.7", "rules", text(now, 50)) for now in ("10:15", "10:16"))
+    assert first_difference(before, after).cause == "date"
+
+
+def test_a_setting_that_loses_only_what_was_never_stored_is_no_difference():
+    before = {"system": [text("rules", 100, **MARK)], "messages": [said("Hi")]}
+    assert first_difference(before, before | {"tool_choice": {"type": "any"}}) is None
+
+
+def test_what_an_append_sets_off_at_the_provider_is_found():
+    first, second = pair()
+    second["messages"][-1]["content"].insert(0, picture(28, 28))
+    found = first_difference(first, second)
+    assert (found.level, found.setting, found.tokens_lost) == ("messages", "images", 20_000)
+    older = BODY | {"model": "claude-sonnet-4-5"}
+    found = first_difference(older | {"messages": BODY["messages"][:3]}, older)
+    assert (found.message, found.block, found.cause) == (1, 0, "dropped block")
 
 
 def test_openai_bodies():
