@@ -65,6 +65,8 @@ def block_content(
 
     # The provider parses a block's own fields, so their order is free. Inside them it counts.
     own = {key: block[key] for key in sorted(block) if key not in UNREAD}
+    if isinstance(call := own.get("function"), dict):  # Chat keeps a call's own fields in here
+        own["function"] = {"name": call.get("name")} | call
     written_out = lookup(own, "source.type") in ("text", "content")
     if kind in _IMAGES or (kind in _FILES and not written_out):
         return _media(kind, own, where, rules, markers)

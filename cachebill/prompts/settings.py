@@ -1,10 +1,12 @@
 """The settings of a request that its cache entries depend on."""
 
+import re
 from typing import Any, NamedTuple
 
 from cachebill.prompts.fields import Fields, as_json, lookup
 from cachebill.prompts.parts import Part
 from cachebill.providers.cache_rules import CacheRules
+from cachebill.providers.model_names import family
 
 # For each API, the first level that a change loses.
 LOST_FROM = {
@@ -27,17 +29,19 @@ LOST_FROM = {
     },
     "": {},
 }
-# Stating a default is the same as leaving it out. The default effort depends on the model.
+# Stating a default is the same as leaving it out.
 _DEFAULTS: dict[str, list[Any]] = {
     "speed": ["standard"],
     "tool_choice": ["auto", {"type": "auto"}],
-    "thinking": [{"type": "disabled"}],
     "parallel_tool_calls": [True],
     "text.format": [{"type": "text"}],
     "response_format": [{"type": "text"}],
     "text.verbosity": ["medium"],
     "verbosity": ["medium"],
 }
+# Two defaults depend on the model: https://platform.claude.com/docs/en/build-with-claude/effort
+_MEDIUM_EFFORT = ("claude-opus-5-5", "claude-opus-5-6", "claude-sonnet-5-6", "claude-haiku-5-5")
+_THINKS_UNASKED = re.compile(r"claude-[a-z]+-5")
 
 
 class Setting(NamedTuple):
@@ -47,11 +51,15 @@ class Setting(NamedTuple):
 
 def settings_of(body: Fields, parts: list[Part], rules: CacheRules) -> dict[str, Setting]:
     """The settings that are not at their default, by name."""
+    model = family(str(body.get("model")))
+    defaults = _DEFAULTS | {
+        "output_config.effort": ["medium" if model in _MEDIUM_EFFORT else "high"],
+        "thinking": [{"type": "adaptive" if _THINKS_UNASKED.match(model) else "disabled"}],
+    }
     settings = {}
     for name, level in LOST_FROM[rules.api].items():
         value = lookup(body, name)
-        defaults = [rules.effort] if name.endswith("effort") else _DEFAULTS.get(name, [])
-        if value is not None and value not in defaults:
+        if value is not None and value not in defaults.get(name, []):
             # The order of a schema's keys reaches the model. That of an option's does not.
             settings[name] = Setting(level, as_json(value, name, sort_keys="format" not in name))
     if rules.api == "anthropic":

@@ -137,7 +137,7 @@ def naive(requests, times, style, lookback):
 @pytest.mark.parametrize("style", ["breakpoints", "prefix", "explicit"])
 def test_every_bucket_agrees_with_a_naive_cache(style):
     chance, hits = Random(8), 0
-    for _ in range(150):
+    for _ in range(200):
         pool = [Block(name, chance.randint(0, 2000)) for name in "abc"]
         requests, times, now = [], [], 0
         for _ in range(12):

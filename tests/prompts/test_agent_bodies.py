@@ -104,6 +104,16 @@ def test_stating_the_default_effort_is_no_break(model, default, other):
     assert not intact(first, second | {"output_config": {"effort": other}})
 
 
+@pytest.mark.parametrize(
+    ("model", "default", "other"),
+    [("claude-opus-5", "adaptive", "disabled"), ("claude-opus-4-8", "disabled", "adaptive")],
+)
+def test_stating_the_default_thinking_is_no_break(model, default, other):
+    first, second = (body | {"model": model} for body in pair())
+    assert intact(first, second | {"thinking": {"type": default}})
+    assert not intact(first, second | {"thinking": {"type": other}})
+
+
 def test_an_effort_set_in_a_message_is_no_break():
     first, second = pair()
     second["messages"].insert(-1, {"role": "system", "output_config": {"effort": "low"}})
