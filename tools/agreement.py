@@ -1,6 +1,6 @@
 """Print how well the simulator agrees with real servers, as the tables of docs/simulator.md.
 
-python tools/agreement.py [FOLDER]   # FOLDER holds request sequences recorded from providers
+python -m tools.agreement [FOLDER]   # FOLDER holds request sequences recorded from providers
 """
 
 import argparse
