@@ -16,9 +16,10 @@ import pandas as pd
 from cachebill.prompts import arguments
 from cachebill.prompts.arguments import Request
 from cachebill.prompts.texts import shared_length
-from cachebill.prompts.workload import Block, Prompt, sizes_of
+from cachebill.prompts.workload import Block, Prompt, named_errors, sizes_of
 from cachebill.providers.cache_rules import CacheRules
 from cachebill.providers.model_names import family
+from cachebill.usage import count
 
 HOUR = 3600
 
@@ -48,7 +49,7 @@ def simulate(
     cache = Cache(capacity, miss_rate, seed, like=model, **rule_overrides)
     rows = []
     for number, turn in enumerate(turns, 1):
-        with arguments.naming_request(number):
+        with named_errors(f"Request {number}"):
             rows.append(cache.send(turn.request, turn.seconds, turn.model, turn.tokens))
     return arguments.simulated_run(rows, turns)
 
@@ -124,6 +125,7 @@ class Cache:
         prompt = arguments.checked_prompt(request, rules)
         if now is not None and self.turn and now < self.now:
             raise ValueError("times goes backwards. Sort the requests by time.")
+        tokens = None if tokens is None else count(tokens, "prompt_tokens")
         path = self._prefixes(prompt, model, tokens)
 
         if now != self.now:  # only now, so that parallel requests cannot read one another's writes

@@ -1,7 +1,6 @@
 """Check what is passed to the simulator, spread it over the requests, and gather the run."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields, replace
 from datetime import datetime
 from functools import cache
@@ -14,7 +13,7 @@ import pandas as pd
 
 from cachebill.files.times import moment
 from cachebill.prompts.bodies import lay_out
-from cachebill.prompts.workload import MOST_MARKS, Block, Prompt, RefusedError
+from cachebill.prompts.workload import MOST_MARKS, Block, Prompt, RefusedError, named_errors
 from cachebill.providers.cache_rules import CacheRules, rules_of
 from cachebill.providers.model_names import family
 from cachebill.runs import make_run
@@ -64,7 +63,7 @@ def turns_of(
 
     turns = []
     for n, request in enumerate(requests):
-        with naming_request(n + 1):
+        with named_errors(f"Request {n + 1}"):
             own = model_of(request)
             served = own if own and (switches or isinstance(request, Prompt)) else main
             # An unknown name is no doubt where the caller asked for another model in its place.
@@ -73,7 +72,7 @@ def turns_of(
             if unknown and rules_of(main, missing_ok=True):
                 doubt = f"No cache rules are known for {own!r}, so it is simulated as {main}."
             seconds, time = (None, None) if times is None else _when(clock[n], clock[0])
-            size = None if pd.isna(sizes[n]) else count(sizes[n], "prompt_tokens")
+            size = None if pd.isna(sizes[n]) else sizes[n]
             reply = None if pd.isna(outputs[n]) else count(outputs[n], "output")
         turns.append(Turn(request, served, seconds, time, size, reply, doubt))
     return main, turns
@@ -93,16 +92,6 @@ def simulated_run(rows: list[dict[str, Any]], turns: list[Turn]) -> pd.DataFrame
     index = pd.RangeIndex(1, len(rows) + 1, name="turn")
     table = pd.DataFrame(rows, index, columns=None if rows else empty)
     return make_run(table, read_from=table["read_from"].astype("Int64"), inferred=True)
-
-
-@contextmanager
-def naming_request(number: int) -> Iterator[None]:
-    """Say in an error which request it is about."""
-    try:
-        yield
-    except ValueError as error:
-        kind = RefusedError if isinstance(error, RefusedError) else ValueError
-        raise kind(f"Request {number}: {error}") from None
 
 
 def check_options(capacity: Any, miss_rate: Any) -> None:

@@ -6,12 +6,12 @@ from html import escape
 from typing import Any
 
 from cachebill.display.escaping import printable
-from cachebill.prompts.bodies import Layout, lay_out, rules_for
+from cachebill.prompts.bodies import lay_out, rules_for
 from cachebill.prompts.causes import cause_of
 from cachebill.prompts.fields import lookup
 from cachebill.prompts.parts import LEVELS
 from cachebill.prompts.texts import shared_length
-from cachebill.providers.cache_rules import CacheRules
+from cachebill.prompts.workload import named_errors
 from cachebill.providers.model_names import family
 from cachebill.usage import count
 
@@ -75,7 +75,10 @@ def first_difference(
     is compared whole. `tokens` is the true size of `before`, if you know it.
     """
     rules = rules_for(before)
-    old, new = _layout("before", before, rules), _layout("after", after, rules)
+    with named_errors("The request 'before'"):
+        old = lay_out(before, rules)
+    with named_errors("The request 'after'"):
+        new = lay_out(after, rules)
     marks = () if rules.style == "prefix" else old.prompt.marks
     stored = old.prompt.blocks[: max(marks) + 1] if marks else old.prompt.blocks
     scale = 1 if tokens is None else count(tokens, "tokens") / (old.prompt.tokens or 1)
@@ -107,13 +110,6 @@ def first_difference(
     return Difference(
         part.level, part.message, part.block, *_around(was, now), lost_from(at), cause
     )
-
-
-def _layout(name: str, body: Mapping[str, Any], rules: CacheRules) -> Layout:
-    try:
-        return lay_out(body, rules)
-    except ValueError as error:
-        raise ValueError(f"The request {name!r}: {error}") from None
 
 
 def _around(was: str, now: str) -> tuple[str, str, int]:

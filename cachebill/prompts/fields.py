@@ -31,7 +31,8 @@ def content(value: Any, where: str) -> list[Fields]:
 def lookup(value: Any, dotted: str) -> Any:
     """A field such as `output_config.effort`, or None."""
     for name in dotted.split("."):
-        value = value.get(name) if isinstance(value, dict | Mapping) else getattr(value, name, None)
+        fields = _dumped(value) if hasattr(value, "model_dump") else value
+        value = fields.get(name) if isinstance(fields, dict | Mapping) else None
     return value
 
 

@@ -1,6 +1,7 @@
 """Requests as token counts: what the simulator works on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -12,6 +13,16 @@ MOST_MARKS = 4
 
 class RefusedError(ValueError):
     """The provider would answer this request with an error."""
+
+
+@contextmanager
+def named_errors(request: str) -> Iterator[None]:
+    """Say in an error which request it is about."""
+    try:
+        yield
+    except ValueError as error:
+        kind = RefusedError if isinstance(error, RefusedError) else ValueError
+        raise kind(f"{request}: {error}") from None
 
 
 class Block(NamedTuple):
