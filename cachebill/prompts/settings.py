@@ -52,7 +52,7 @@ class Setting(NamedTuple):
 def settings_of(body: Fields, parts: list[Part], rules: CacheRules) -> dict[str, Setting]:
     """The settings that are not at their default, by name."""
     model = family(str(body.get("model")))
-    defaults = _DEFAULTS | {
+    defaults: dict[str, list[Any]] = _DEFAULTS | {
         "output_config.effort": ["medium" if model in _MEDIUM_EFFORT else "high"],
         "thinking": [{"type": "adaptive" if _THINKS_UNASKED.match(model) else "disabled"}],
     }
