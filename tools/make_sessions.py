@@ -10,6 +10,7 @@ import pandas as pd
 
 from cachebill.billing import bill
 from cachebill.datasets.sessions import FOLDER
+from cachebill.logs.omissions import left_out
 from cachebill.logs.reading import read_logs
 from tools.public_logs import AGENTS, SOURCES
 
@@ -51,7 +52,9 @@ def figures_of(name: str, run: pd.DataFrame) -> pd.DataFrame:
     """The run with numbers for its request ids, and the session's name for its thread ids."""
     numbers = {old: n for n, old in enumerate(run["request"].unique(), 1)}
     threads = {old: f"{name}-{n}" for n, old in enumerate(run["thread"].unique(), 1)}
+    reasons = "; ".join(left_out(run)["reason"].unique())
     run = run.assign(
+        left_out=f"Left out: {reasons}." if reasons else None,  # its own text names a file
         request=run["request"].map(lambda old: f"{name}:{numbers[old]}"),
         follows=run["follows"].map(lambda old: f"{name}:{numbers[old]}", na_action="ignore"),
         thread=run["thread"].map(threads) if len(threads) > 1 else name,
