@@ -5,13 +5,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cachebill.formula import RATE_NAMES, UNKNOWN_RATE, charge, charges_for_writes
-from cachebill.prices.lookup import TableSource, When, as_table
-from cachebill.prices.matching import Rows, match_prices
+from cachebill.files.times import When
+from cachebill.formula import NO_OUTPUT, Columns, cost
+from cachebill.prices.lookup import TableSource
+from cachebill.prices.matching import NO_MODEL, price_cards
+from cachebill.prices.options import options_column
 from cachebill.prices.price import Price
-from cachebill.prices.rates import rates_for
-from cachebill.providers.cache_rules import rules_of
-from cachebill.runs import BUCKETS, Floats, anywhere, counts, integers, labels, prompts
+from cachebill.prices.rates import NO_RATE, unknown_rates
+from cachebill.reported import as_reported, with_counts
+from cachebill.runs import Floats, counts, group_numbers, or_zero, prompts, time_order
+from cachebill.usage import BUCKETS, PARTS
 
 COSTS = [f"{bucket}_cost" for bucket in BUCKETS]
 
@@ -22,129 +25,167 @@ def bill(
     on: When = None,
     price: Price | None = None,
     prices: TableSource = None,
-    minimum: bool = True,
+    minimum: bool | None = None,
 ) -> pd.DataFrame:
     """The run with a cost for each bucket, and `cost`: missing where there is no price.
 
     Each request is billed as its own model on its own date, unless `model`, `on` or `price` says
-    otherwise. `prices` is your own price table, or its path.
-
-    Two rules can change the token counts, and both mark the row as `inferred`:
-    - Where writes are unreported and cost extra, all input that was not read was written;
-      but a Claude thread of several requests that never reads is taken to have caching off.
-    - As another model, a prefix under that model's minimum is not cached (unless minimum=False).
+    otherwise. `prices` is your own price table, or its path. `minimum=False` ignores the minimum
+    length. The result remembers these options, so billing it again gives the same bill.
     """
-    tokens = {name: counts(run, name).copy() for name in (*BUCKETS, "write_long", "searches")}
-    if (excess := tokens["write_long"] > np.nan_to_num(tokens["write"])).any():
-        raise ValueError(f"Row {run.index[excess][0]}: write_long exceeds write.")
-    prompt = prompts(run)
-    longest_before = _longest_before(run, prompt) if model or price else prompt
-    unreported = np.isnan(tokens["write"])
-    never_reads = _never_reads(run, tokens["read"]) if unreported.any() else unreported
-    inferred = _optional(run, "inferred") > 0
-    token_hours = _optional(run, "token_hours")
-    costs = {name: np.full(len(run), np.nan) for name in (*COSTS, "fees", "cost", "no_cache_cost")}
-    price_row, unpriced = np.full((2, len(run)), None, dtype=object)
+    run = as_reported(run)
+    run["billed_with"] = options_column(
+        run, model=model, on=on, price=price, prices=prices, minimum=minimum
+    )
+    tokens = tokens_of(run)
+    card = price_cards(run, tokens.prompt)  # for each request, the prices that it pays
 
-    for match, rows in match_prices(run, model, price, on, as_table(prices)).items():
-        card = match.price
-        if isinstance(card, str):
-            unpriced[rows] = card
-            continue
-        shortest = (card.minimum or 0) if minimum else 0
-        if match.moved:
-            too_short = _apply_minimum(tokens, rows, prompt[rows], longest_before[rows], shortest)
-            inferred[too_short] = True
-        if not match.keeps_long_writes:
-            tokens["write_long"][rows] = 0
-        if charges_for_writes(card):
-            rules = rules_of(card.model, missing_ok=True)
-            can_be_off = not match.moved and rules is not None and rules.api == "anthropic"
-            cacheable = (prompt[rows] >= shortest) & ~(can_be_off & never_reads[rows])
-            inferred[_infer_writes(tokens, rows, cacheable)] = True
+    # Two rules can move input from one bucket to another. They mark the row as `inferred`.
+    apply_minimum(run, tokens, card)
+    infer_writes(run, tokens, card)
 
-        rates = rates_for(card, prompt[rows], **dict(match.modifiers))
-        known = {name: np.nan_to_num(values[rows]) for name, values in tokens.items()}
-        known["uncached"] = tokens["uncached"][rows]
-        dollars = charge(**known, rates=rates, token_hours=token_hours[rows])
-        plain = charge(prompt[rows], 0, 0, 0, known["output"], known["searches"], rates)
-        for bucket in BUCKETS:
-            unknown = np.isnan(tokens[bucket][rows])
-            costs[f"{bucket}_cost"][rows] = np.where(unknown, np.nan, getattr(dollars, bucket))
-        costs["fees"][rows], costs["cost"][rows] = dollars.fees, dollars.total
-        costs["no_cache_cost"][rows] = plain.total
-        price_row[rows] = f"{card.model} ({card.row})"
-        for bucket, name in RATE_NAMES.items():
-            unpriced[rows[np.isnan(getattr(dollars, bucket))]] = UNKNOWN_RATE.format(
-                card.model, name
-            )
+    dollars = cost(tokens, card)  # each bucket's tokens times its rate
+    flat = cost(without_cache(tokens), card)
+    costs = {f"{bucket}_cost": getattr(dollars, bucket) for bucket in BUCKETS}
+    costs |= {"fees": dollars.fees, "cost": dollars.total, "no_cache_cost": flat.total}
 
-    unpriced[np.isnan(prompt)] = "The input count is unreported."
-    for values in costs.values():
-        values[np.isnan(costs["cost"])] = np.nan
-    added: dict[str, Any] = {name: integers(tokens[name]) for name in (*BUCKETS, "write_long")}
-    added |= {"inferred": inferred, **costs, "price_row": price_row, "unpriced": unpriced}
-    billed = pd.DataFrame({name: run[name].array for name in run} | added, index=run.index)
-    billed.attrs = run.attrs
-    return billed
+    # What is unknown is missing, never zero.
+    unpriced = why_unpriced(tokens, card)
+    costs = {name: np.where(pd.isna(unpriced), column, np.nan) for name, column in costs.items()}
+    for bucket in BUCKETS:
+        costs[f"{bucket}_cost"][np.isnan(getattr(tokens, bucket))] = np.nan
+    added = costs | {"price_row": card.row, "unpriced": unpriced, "price_doubt": card.doubt}
+    take_logged_cost(run, added)
+    return with_counts(run, tokens, added)
 
 
-def totals(billed: pd.DataFrame) -> "pd.Series[float]":
-    """The headline figures of a billed run. Dollars cover its priced requests only."""
-    cost, no_cache, output = (
-        np.nansum(column) if not np.isnan(column).all() else np.nan
-        for column in billed[["cost", "no_cache_cost", "output_cost"]].to_numpy(float).T
+def tokens_of(run: pd.DataFrame) -> Columns:
+    """The run's counts as arrays that the rules may change. NaN is unreported."""
+    tokens = Columns()
+    for name in BUCKETS:
+        setattr(tokens, name, counts(run, name).copy())
+    tokens.prompt = tokens.uncached + or_zero(tokens.write) + or_zero(tokens.read)
+    for name in (*PARTS, "searches"):
+        setattr(tokens, name, or_zero(counts(run, name)))
+    for part, bucket in PARTS.items():
+        if (excess := getattr(tokens, part) > or_zero(getattr(tokens, bucket))).any():
+            raise ValueError(f"Row {run.index[excess][0]}: {part} exceeds {bucket}.")
+    tokens.token_hours = np.zeros(len(run))
+    if "token_hours" in run:
+        tokens.token_hours = run["token_hours"].to_numpy(float, na_value=0)
+    tokens.inferred = run["inferred"].to_numpy(bool, na_value=False, copy=True)
+    return tokens
+
+
+def apply_minimum(run: pd.DataFrame, tokens: Columns, card: Columns) -> None:
+    """Billed as another model, undo the caching that this model would not have done."""
+    tokens.write_long[~card.keeps_long_writes] = 0
+    minimum = np.where(card.moved, card.minimum, 0)  # a model's own counts are facts
+    if not minimum.any():
+        return
+    # A read needs a stored prefix that reaches the minimum. Without one, the input is new.
+    stored = np.fmin(tokens.read, longest_earlier_prompt(run, tokens.prompt))
+    missed = (tokens.read > 0) & (stored < minimum) & (tokens.audio_read == 0)
+    writes_known = ~np.isnan(tokens.write)
+    tokens.write[missed & writes_known] += tokens.read[missed & writes_known]
+    tokens.uncached[missed & ~writes_known] += tokens.read[missed & ~writes_known]
+    tokens.read[missed] = 0
+    # A prompt under the minimum is not written either.
+    too_short = (tokens.prompt < minimum) & (tokens.write > 0)
+    tokens.uncached[too_short] += tokens.write[too_short]
+    tokens.write[too_short] = tokens.write_long[too_short] = 0
+    tokens.inferred |= missed | too_short
+
+
+def infer_writes(run: pd.DataFrame, tokens: Columns, card: Columns) -> None:
+    """Where writes are unreported and cost extra, the text that was not read was written."""
+    # With reads unreported too, nothing shows that a cache was in use.
+    unknown = np.isnan(tokens.write) & ~np.isnan(tokens.read) & card.write_premium
+    cached = tokens.prompt >= card.minimum
+    if (unknown & card.can_be_off).any():
+        # Claude caches only when asked, so several requests without a read mean that nobody asked.
+        reads = pd.Series(tokens.read).groupby(group_numbers(run, ["thread", "model"]))
+        never_reads = (reads.transform("size") > 1) & (reads.transform("sum") == 0)
+        cached &= ~(card.can_be_off & never_reads.to_numpy())
+    written = np.where(cached, tokens.uncached - tokens.audio_input, 0)
+    tokens.write[unknown] = written[unknown]
+    tokens.uncached[unknown] -= written[unknown]
+    tokens.inferred |= unknown
+
+
+def longest_earlier_prompt(run: pd.DataFrame, prompt: Floats) -> Floats:
+    """Among the earlier requests of each row's thread and model; NaN for the first."""
+    order = time_order(run)
+    threads = group_numbers(run, ["thread", "model"])[order]
+    longest = pd.Series(prompt[order], index=order).groupby(threads).cummax()
+    return longest.groupby(threads).shift().sort_index().to_numpy()
+
+
+def without_cache(tokens: Columns) -> Columns:
+    """The same requests with all their input uncached."""
+    plain = Columns(**vars(tokens))
+    plain.uncached, plain.audio_input = tokens.prompt, tokens.audio_input + tokens.audio_read
+    plain.read = plain.audio_read = plain.write = plain.write_long = plain.token_hours = 0
+    return plain
+
+
+def why_unpriced(tokens: Columns, card: Columns) -> Any:
+    """For each request, why it has no cost, or None."""
+    reasons = card.unpriced.copy()
+    for lacking, words in unknown_rates(vars(tokens), card):
+        lacking &= pd.isna(reasons)
+        reasons[lacking] = [NO_RATE.format(model, words) for model in card.model[lacking]]
+    reasons[np.isnan(tokens.prompt)] = "The input count is unreported."
+    return reasons
+
+
+def take_logged_cost(run: pd.DataFrame, added: dict[str, Any]) -> None:
+    """A call that is logged with its cost but with no model counts as a fee of that amount."""
+    if "reported_cost" in run:
+        logged = run["reported_cost"].to_numpy(float, na_value=np.nan)
+        rows = (added["unpriced"] == NO_MODEL) & (logged > 0)
+        for name in ("fees", "cost", "no_cache_cost"):
+            added[name][rows] = logged[rows]
+        added["unpriced"][rows] = None
+        added["price_doubt"][rows] = "No model is named, so the log's own cost is taken."
+
+
+def totals(run: pd.DataFrame, **pricing: Any) -> "pd.Series[float]":
+    """The headline figures of a run. Dollars cover its priced requests only.
+
+    `partial` is 1 where something is left out of the cost. `pricing` takes the options of `bill`.
+    """
+    billed = bill(run, **pricing)
+    paid, flat, output = (
+        billed[["cost", "no_cache_cost", "output_cost"]].sum(min_count=1).to_numpy()
     )
     read = counts(billed, "read")
     with np.errstate(invalid="ignore", divide="ignore"):
         figures = {
-            "cost": cost,
-            "no_cache_cost": no_cache,
-            "ratio": no_cache / cost,
-            "saving": no_cache - cost,
+            "cost": paid,
+            "no_cache_cost": flat,
+            "ratio": flat / paid,
+            "saving": flat - paid,
             "hit_rate": np.nansum(read) / np.nansum(prompts(billed)[~np.isnan(read)]),
-            "output_share": output / cost,
+            "output_share": output / paid,
             "unpriced_requests": billed["cost"].isna().sum(),
+            "doubted_requests": doubts(billed).notna().sum(),
+            "partial": is_partial(billed),
         }
     return pd.Series(figures, dtype=float)
 
 
-def _apply_minimum(
-    tokens: dict[str, Floats], rows: Rows, prompt: Floats, longest_before: Floats, minimum: int
-) -> Rows:
-    """Undo the caching that a model with this minimum would not have done."""
-    uncached, write, read = tokens["uncached"], tokens["write"], tokens["read"]
-    never_stored = rows[(read[rows] > 0) & (np.fmin(read[rows], longest_before) < minimum)]
-    writes_known = ~np.isnan(write[never_stored])
-    write[never_stored] += read[never_stored]
-    uncached[never_stored] += np.where(writes_known, 0, read[never_stored])
-    read[never_stored] = 0
-    too_short = rows[(prompt < minimum) & (write[rows] > 0)]
-    uncached[too_short] += write[too_short]
-    write[too_short] = tokens["write_long"][too_short] = 0
-    return np.concatenate([never_stored, too_short])
+def is_partial(billed: pd.DataFrame) -> bool:
+    """Whether the cost leaves something out: a price, an output count or a part of the logs."""
+    unread = "left_out" in billed and billed["left_out"].notna().any()
+    return bool(unread or billed["cost"].isna().any() or billed["output"].isna().any())
 
 
-def _infer_writes(tokens: dict[str, Floats], rows: Rows, cacheable: Any) -> Rows:
-    # With reads unreported too, nothing shows that a cache was in use.
-    unknown = np.isnan(tokens["write"][rows]) & ~np.isnan(tokens["read"][rows])
-    rows, cacheable = rows[unknown], cacheable[unknown]
-    tokens["write"][rows] = tokens["uncached"][rows] * cacheable
-    tokens["uncached"][rows] -= tokens["write"][rows]
-    return rows
-
-
-def _never_reads(run: pd.DataFrame, read: Floats) -> Any:
-    threads = labels(run, "thread")[0]
-    return (np.bincount(threads)[threads] > 1) & ~anywhere(read > 0, threads)
-
-
-def _optional(run: pd.DataFrame, name: str) -> Floats:
-    return run[name].to_numpy(dtype=float, na_value=0) if name in run else np.zeros(len(run))
-
-
-def _longest_before(run: pd.DataFrame, prompt: Floats) -> Floats:
-    """The longest earlier prompt of each row's thread; NaN for the thread's first row."""
-    threads = labels(run, "thread")[0]
-    so_far = pd.Series(prompt).groupby(threads).cummax()
-    return np.asarray(so_far.groupby(threads).shift(), dtype=np.float64)
+def doubts(billed: pd.DataFrame) -> "pd.Series[Any]":
+    """All that is in doubt about each request's cost, a sentence a line; missing if nothing is."""
+    text = np.where(billed["output"].isna(), NO_OUTPUT, "").astype(object)
+    for name in ("doubt", "price_doubt"):
+        if name in billed and (known := billed[name].notna().to_numpy()).any():
+            between = np.where(text[known] == "", "", "\n")
+            text[known] += between + billed[name].to_numpy(object)[known]
+    return pd.Series(np.where(text == "", None, text), billed.index, dtype="str", name="doubt")

@@ -1,25 +1,23 @@
 """Find the requests that lost cached tokens, the likely cause, and what it cost."""
 
-import re
 from typing import Any
 
 import numpy as np
-import numpy.typing as npt
 import pandas as pd
 
 from cachebill.billing import bill
 from cachebill.providers.cache_rules import rules_of
 from cachebill.providers.model_names import family
 from cachebill.runs import (
-    Flags,
     Floats,
-    anywhere,
+    Rows,
     counts,
+    group_numbers,
     integers,
-    labels,
-    previous_rows,
+    or_zero,
     prompts,
-    times_of,
+    seconds_of,
+    time_order,
 )
 
 # Where several fit, the first is given.
@@ -33,7 +31,14 @@ CAUSES = (
     "lookback overflow",
     "unknown",
 )
-_CHANGE = "chang|rebuil|rewind|timestamp|edit|reorder|window"  # in the name of a logged event
+_CHANGES = (
+    *("prefix changed", "system changed", "tools changed", "thinking changed", "rewind"),
+    *("system rebuild", "timestamp", "state change", "tools reordered", "keys reordered"),
+    *("window slides", "insertion", "whitespace trimmed", "shared message mutated"),
+)
+# The values of the column `event` that are evidence of a cause.
+EVENTS = {"compaction": "compaction", "idle gap": "idle past the lifetime"}
+EVENTS |= dict.fromkeys(_CHANGES, "changed prefix")
 
 
 def find_breaks(
@@ -45,27 +50,84 @@ def find_breaks(
     the shortfall, `cause` one of CAUSES, and `extra_cost` the dollars paid beyond a hit.
     `pricing` takes the options of `bill`: model, on, price, prices and minimum.
     """
-    history = History(run)
-    expected = history.before(history.left_cached())
-    lost = expected - history.read
-    broke = (lost > tokens) & (lost > share * expected)
-    breaks = settled = run[broke]
-    if "cost" not in run and np.isnan(history.write[broke]).any():
-        settled = bill(run, **pricing)[broke]  # inferring a write takes the whole thread
+    billed = bill(run, **pricing)
+    return breaks_in(billed, history(billed), tokens, share)
+
+
+def breaks_in(
+    billed: pd.DataFrame, past: pd.DataFrame, tokens: int = 1024, share: float = 0.05
+) -> pd.DataFrame:
+    """`find_breaks` for a run that has just been billed, given its `history`."""
+    lost = (past["left"] - past["read"]).to_numpy()
+    broke = (lost > tokens) & (lost > share * past["left"].to_numpy())
+    breaks = billed[broke]
+    # Each in a thread of its own: the break above it here is not the request before it.
+    hits = bill(as_hits(breaks, lost[broke]).assign(thread=np.arange(len(breaks))))
     return breaks.assign(
         lost=integers(lost[broke]),
-        cause=pd.array(np.array(CAUSES, dtype=object)[history.causes()[broke]], dtype="str"),
-        extra_cost=_extra_cost(settled, lost[broke], pricing),
+        cause=pd.array(causes(past[broke]), dtype="str"),
+        extra_cost=breaks["cost"].to_numpy() - hits["cost"].to_numpy(),
     )
+
+
+def history(billed: pd.DataFrame) -> pd.DataFrame:
+    """Each request as reported, beside the one before it. The index is the row's position."""
+    reported = {
+        name: counts(billed, f"reported_{name}") for name in ("read", "write", "write_long")
+    }
+    past = pd.DataFrame(reported | {"prompt": prompts(billed), "blocks": counts(billed, "blocks")})
+    past = past.join(_rules(billed["model"]))
+    past["event"] = billed["event"].map(EVENTS).array if "event" in billed else None
+    order, cache = time_order(billed), group_numbers(billed, ["thread", "model"])
+    past["previous"] = previous = _previous_rows(billed, order)
+
+    def before(column: Any) -> Floats:
+        return np.where(previous >= 0, np.asarray(column, dtype=float)[previous], np.nan)
+
+    def ever(flags: "pd.Series[bool]") -> "pd.Series[bool]":
+        return flags.groupby(cache, sort=False).transform("any")
+
+    # A request leaves its read and its write cached. Where writes are not told, it leaves it all.
+    reads, writes = ever(past["read"] > 0), ever(past["write"] > 0)
+    told = past["write"].notna() & (writes | (reads & past["needs_marks"]))
+    past["left"] = before((past["read"] + past["write"]).where(told, past["prompt"]))
+    past["cache_used"] = reads | writes | ever(past["write"].isna())
+    past["prompt_before"], past["family_before"] = before(past["prompt"]), before(past["family"])
+    seconds = seconds_of(billed)
+    past["idle"] = seconds - before(seconds)
+    # The cache lasts as long as the thread's latest write asked for.
+    long = (past["write_long"] > 0).astype(float).where(past["write"] > 0)
+    long = long.iloc[order].groupby(cache[order]).ffill().sort_index()
+    past["lasts"] = past["long_lifetime"].where(before(long) == 1, past["lifetime"])
+    return past
+
+
+def causes(past: pd.DataFrame) -> Any:
+    """For each row of a history, what would explain a break there."""
+    shorter = np.fmin(past["prompt"], past["prompt_before"])
+    shrank = past["prompt"] < past["prompt_before"]  # so it was not appended to
+    evidence = {
+        "model switch": (past["family"] - past["family_before"]).abs() > 0,
+        "compaction": past["event"] == "compaction",
+        "below the minimum": (shorter < past["minimum"]) & (past["read"] == 0),
+        # An automatic cache cannot be off, so its silence is no evidence.
+        "caching never on": ~past["cache_used"] & ~past["automatic"],
+        "idle past the lifetime": (past["idle"] > past["lasts"])
+        | (past["event"] == "idle past the lifetime"),
+        "changed prefix": (past["event"] == "changed prefix") | shrank,
+        "lookback overflow": past["blocks"] >= past["lookback"],
+    }
+    return np.select(list(evidence.values()), list(evidence), default="unknown")
 
 
 def as_hits(billed: pd.DataFrame, lost: Floats) -> pd.DataFrame:
     """The same requests had they read `lost` more tokens, as far as their prompts go."""
-    write, uncached = np.nan_to_num(counts(billed, "write")), counts(billed, "uncached")
+    write, uncached = or_zero(counts(billed, "write")), counts(billed, "uncached")
     from_write = np.minimum(lost, write)
-    from_uncached = np.minimum(lost - from_write, np.nan_to_num(uncached))
+    text = or_zero(uncached) - or_zero(counts(billed, "audio_input"))
+    from_uncached = np.minimum(lost - from_write, text)
     still_written = 1 - from_write / np.maximum(write, 1)
-    return billed.assign(
+    return billed.drop(columns="fingerprint").assign(
         read=counts(billed, "read") + from_write + from_uncached,
         write=counts(billed, "write") - from_write,
         write_long=np.round(counts(billed, "write_long") * still_written),
@@ -73,88 +135,27 @@ def as_hits(billed: pd.DataFrame, lost: Floats) -> pd.DataFrame:
     )
 
 
-def _extra_cost(breaks: pd.DataFrame, lost: Floats, pricing: dict[str, Any]) -> Floats:
-    # Each in a thread of its own: the break above it here is not the request before it.
-    paid = bill(breaks.assign(thread=np.arange(len(breaks))), **pricing)
-    as_counted: dict[str, Any] = pricing | {"minimum": False}
-    hit = bill(as_hits(paid, lost), **as_counted)
-    cost: Floats = paid["cost"].to_numpy(float)
-    if "cost" in breaks and not pricing:  # billed with options that we were not given
-        cost = np.where(
-            np.isclose(cost, breaks["cost"].to_numpy(float, na_value=np.nan)), cost, np.nan
-        )
-    return np.asarray(cost - hit["cost"].to_numpy(float), dtype=np.float64)
+def _previous_rows(run: pd.DataFrame, order: Rows) -> Rows:
+    """For each row, the position of the one before it in its thread, or -1."""
+    rows = pd.Series(order, index=order)
+    previous = rows.groupby(np.asarray(run["thread"])[order], sort=False).shift().sort_index()
+    if "follows" in run and (forks := run["follows"].notna().to_numpy()).any():
+        # A fork goes on from the last request that it replays, in another thread.
+        row_of = rows.groupby(run["request"].array[order], sort=False).last()
+        previous[forks] = run["follows"][forks].map(row_of).to_numpy(float, na_value=np.nan)
+    return previous.fillna(-1).to_numpy(np.intp)
 
 
-class History:
-    """Each request beside the one before it in its thread, as arrays."""
-
-    def __init__(self, run: pd.DataFrame) -> None:
-        self.run, self.prompt = run, prompts(run)
-        self.read, self.write = counts(run, "read"), counts(run, "write")
-        self.threads = labels(run, "thread")[0]
-        self.models, self.names = labels(run, "model")
-        self.rules = [name and rules_of(str(name), missing_ok=True) for name in self.names]
-        self.inferred = np.array(run.get("inferred", np.zeros(len(run))), dtype=bool)
-        self.previous = previous_rows(run)
-        if "follows" in run and (forks := np.flatnonzero(run["follows"].notna())).size:
-            # A fork goes on from the last request that it replays, in another thread.
-            parents = run["follows"].iloc[forks]
-            rows = np.flatnonzero(run["request"].isin(parents))
-            where = dict(zip(run["request"].iloc[rows], rows, strict=True))
-            self.previous[forks] = [where.get(parent, -1) for parent in parents]
-
-    def before(self, values: npt.NDArray[Any]) -> Floats:
-        return np.where(self.previous >= 0, values[self.previous], np.nan)
-
-    def rule(self, name: str) -> Floats:
-        """One figure of each row's cache rules; NaN where it is unknown."""
-        return np.array([getattr(one, name, None) for one in self.rules], dtype=float)[self.models]
-
-    def left_cached(self) -> Floats:
-        """Read plus write where the model's writes are known, and otherwise the whole prompt."""
-        wrote = self.write > 0
-        reported = anywhere(wrote & ~self.inferred, self.models)
-        # Where a rule found nothing to write, the request counts as it did before the rule.
-        too_short = ~wrote & ((self.read == 0) | (self.prompt < self.rule("minimum")))
-        known = np.where(self.inferred, anywhere(wrote, self.models) & ~too_short, reported)
-        return np.where(known & ~np.isnan(self.write), self.read + self.write, self.prompt)
-
-    def idle(self) -> Floats:
-        """Seconds since the request before."""
-        times = times_of(self.run).dt.tz_localize(None).to_numpy("datetime64[us]")
-        seconds: Floats = (times - np.datetime64(0, "us")) / np.timedelta64(1, "s")
-        if "seconds" in self.run and np.isnan(seconds).all():
-            seconds = self.run["seconds"].to_numpy(float, na_value=np.nan)
-        return seconds - self.before(seconds)
-
-    def lifetime(self) -> Floats:
-        """How long the cache was due to last, going by the thread's latest write."""
-        long = np.where(self.write > 0, counts(self.run, "write_long") > 0, np.nan)
-        latest = pd.Series(long).groupby(self.threads).ffill().to_numpy()
-        return np.where(self.before(latest) == 1, self.rule("long_lifetime"), self.rule("lifetime"))
-
-    def causes(self) -> npt.NDArray[np.intp]:
-        """For each row, the position in CAUSES of what would explain a break there."""
-        codes, events = labels(self.run, "event")
-
-        def logged(pattern: str) -> Flags:
-            return np.array([bool(re.search(pattern, str(name))) for name in events])[codes]
-
-        families = np.unique([family(str(name)) for name in self.names], return_inverse=True)[1]
-        model = np.where(self.models > 0, families[self.models], np.nan)
-        # A thread that writes and never reads has its cache on; so has one whose writes are hidden.
-        cached = (self.read > 0) | (self.write != 0)
-        # An automatic cache cannot be off, so its silence is no evidence.
-        automatic = np.array([getattr(one, "style", "") == "prefix" for one in self.rules])
-        earlier = self.before(self.prompt)
-        evidence = [
-            np.abs(model - self.before(model)) > 0,
-            logged("compact"),
-            (np.fmin(self.prompt, earlier) < self.rule("minimum")) & (self.read == 0),
-            ~anywhere(cached, self.threads) & ~automatic[self.models],
-            (self.idle() > self.lifetime()) | logged("idle"),
-            logged(_CHANGE) | (self.prompt < earlier),  # a prompt that shrank was not appended to
-            counts(self.run, "blocks") >= self.rule("lookback"),
-        ]
-        return np.select(evidence, list(range(len(evidence))), default=len(evidence))
+def _rules(models: "pd.Series[Any]") -> pd.DataFrame:
+    """The cache rules of each row's model, with NaN for what is unknown."""
+    numbers, names = pd.factorize(np.asarray(models), use_na_sentinel=False)
+    rules = [rules_of(str(name), missing_ok=True) for name in names]
+    figures = ["minimum", "lifetime", "long_lifetime", "lookback"]
+    table = pd.DataFrame(
+        {f: [getattr(one, f, None) for one in rules] for f in figures}, dtype=float
+    )
+    styles = pd.Series([getattr(one, "style", "") for one in rules], dtype=object)
+    table["automatic"], table["needs_marks"] = styles == "prefix", styles == "breakpoints"
+    families = pd.Series([family(str(name)) for name in names], dtype=object)
+    table["family"] = np.where(pd.isna(names), np.nan, families.factorize()[0])
+    return table.iloc[numbers].reset_index(drop=True)

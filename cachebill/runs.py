@@ -7,119 +7,148 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
+from cachebill.files.times import TIME_FIELDS, moments
 from cachebill.providers.reading import read_usage
 from cachebill.providers.responses import field_of
-from cachebill.usage import MOST_TOKENS, Usage, UsageError
+from cachebill.usage import BUCKETS, COUNTS, MOST_TOKENS, Usage, UsageError, count
 
 Floats = npt.NDArray[np.float64]
 Flags = npt.NDArray[np.bool_]
-BUCKETS = ["read", "write", "uncached", "output"]
-_COUNTS = ("uncached", "write", "read", "output", "write_long", "reasoning", "searches")
-_LABELS = ("model", "service_tier", "speed", "geo")
+Rows = npt.NDArray[np.intp]
+_ALWAYS = ["uncached", "write", "read", "output", "write_long"]
+_LABELS = ["model", "service_tier", "speed", "geo", "reported_cost"]
 
 
 def make_run(data: Any = None, **columns: Any) -> pd.DataFrame:
     """A run from columns, rows or a DataFrame. What is left out is missing, never zero."""
     given = pd.DataFrame(columns) if data is None else pd.DataFrame(data).assign(**columns)
-    size = len(given)
-    defaults = {"request": np.arange(1, size + 1), "thread": "main", "provider": None}
-    run = defaults | {"model": None, "inferred": False} | {n: given[n].array for n in given}
-    run["time"] = times_of(given).array
-    for name in _COUNTS:
-        if name in given or name in BUCKETS or name == "write_long":
+    check_run(given)
+    run: dict[Any, Any] = {"request": np.arange(1, len(given) + 1), "time": None, "thread": "main"}
+    run |= dict.fromkeys(["provider", "model", *_ALWAYS]) | {"inferred": False}
+    run |= dict(given.items())
+    run["time"] = times_of(given)
+    for name in COUNTS:
+        if name in run:
             run[name] = integers(counts(given, name))
-    order = ["request", "time", "thread", "provider", "model", *_COUNTS[:5], "inferred"]
-    return pd.DataFrame({name: run[name] for name in order} | run, index=given.index)
+    return pd.DataFrame(run, index=given.index, copy=False)
+
+
+def check_run(run: Any) -> None:
+    if not isinstance(run, pd.DataFrame):
+        raise TypeError(
+            f"A run is a DataFrame, not a {type(run).__name__}. Make one with "
+            "cb.run_of(responses), cb.read_logs(path) or cb.session(name)."
+        )
+    if run.columns.has_duplicates:
+        raise ValueError(
+            f"The run has two columns named {run.columns[run.columns.duplicated()][0]}."
+        )
+    if "uncached" not in run:
+        raise ValueError(f"A run needs the column uncached; this has {list(run.columns)}.")
 
 
 def run_of(responses: Iterable[Any], provider: str | None = None, **columns: Any) -> pd.DataFrame:
     """A run from API responses or Usage objects. `columns` hold one value, or one a response."""
-    rows, positions = [], []
+    single = isinstance(responses, str | Mapping | pd.DataFrame) or hasattr(responses, "usage")
+    if single or not isinstance(responses, Iterable):
+        raise TypeError("run_of needs a list of responses. For one, pass [response].")
+    responses, rows, positions = list(responses), [], []
     for position, response in enumerate(responses):
         try:
-            usage = (
-                response if isinstance(response, Usage) else read_usage(response, None, provider)
-            )
+            is_usage = isinstance(response, Usage)
+            usage = response if is_usage else read_usage(response, provider=provider)
         except UsageError as error:
             raise UsageError(f"Response {position + 1}: {error}") from None
+        name = field_of(response, "id") or position + 1
+        time = next(filter(None, (field_of(response, field) for field in TIME_FIELDS)), None)
         for row in rows_of(usage):
-            name = field_of(response, "id") or position + 1
-            rows.append({"request": name, "time": _created(response), **row})
+            rows.append({"request": name, "time": time, "sequence": len(rows), **row})
             positions.append(position)
     for name, values in columns.items():
         if pd.api.types.is_list_like(values):
-            columns[name] = np.array(list(values), dtype=object)[positions]
-    return make_run(
-        pd.DataFrame(rows, columns=None if rows else BUCKETS), provider=provider, **columns
-    )
+            if len(values := list(values)) != len(responses):
+                raise ValueError(f"{name} has {len(values)} values for {len(responses)} responses.")
+            columns[name] = [values[position] for position in positions]
+    table = pd.DataFrame(rows, columns=None if rows else BUCKETS)
+    return make_run(table, provider=provider, **columns)
 
 
-def _created(response: Any) -> Any:
-    names = ("created", "created_at", "createTime", "create_time")
-    time = next(filter(None, (field_of(response, name) for name in names)), None)
-    return pd.Timestamp(time, unit="s", tz="UTC") if isinstance(time, int | float) else time
-
-
-def rows_of(usage: Usage) -> Iterator[Mapping[str, Any]]:
+def rows_of(usage: Usage) -> Iterator[dict[str, Any]]:
     """A row for each model pass in a response."""
     for one in usage.passes or [usage]:
-        yield {name: getattr(one, name) for name in (*_COUNTS, *_LABELS, "reported_cost")}
+        doubt = "\n".join(dict.fromkeys(one.notes + usage.notes)) or None
+        yield {name: getattr(one, name) for name in (*COUNTS, *_LABELS)} | {"doubt": doubt}
 
 
 def counts(run: pd.DataFrame, name: str) -> Floats:
     """A column of token counts as floats, with NaN where it is unreported."""
     if name not in run:
-        if name == "uncached":
-            raise ValueError(f"A run needs the column uncached; this has {list(run.columns)}.")
         return np.full(len(run), np.nan if name in BUCKETS else 0.0)
     try:
         values: Floats = run[name].to_numpy(dtype=float, na_value=np.nan)
     except (TypeError, ValueError) as error:
         raise ValueError(f"The column {name} must hold token counts: {error}") from None
-    if (wrong := (values < 0) | (values > MOST_TOKENS) | (np.floor(values) < values)).any():
-        raise ValueError(
-            f"Row {run.index[wrong][0]}: {name} is {values[wrong][0]:g}; "
-            "a token count is a whole number, 0 or more."
-        )
+    for row in np.flatnonzero((values < 0) | (values > MOST_TOKENS) | (np.floor(values) < values)):
+        count(values[row].item(), f"Row {run.index[row]}: {name}")  # raises, and says why
     return values
+
+
+def or_zero(values: Any) -> Floats:
+    """Counts, with 0 in place of NaN."""
+    return np.fmax(values, 0.0)  # type: ignore[no-any-return]
 
 
 def integers(values: Floats) -> Any:
     """The way back from `counts`."""
-    return pd.arrays.IntegerArray(np.nan_to_num(values).astype(np.int64), np.isnan(values))
+    return pd.arrays.IntegerArray(or_zero(values).astype(np.int64), np.isnan(values))
 
 
 def prompts(run: pd.DataFrame) -> Floats:
     """All the input of each request, cached or not."""
-    cached = np.nan_to_num(counts(run, "write")) + np.nan_to_num(counts(run, "read"))
+    cached = or_zero(counts(run, "write")) + or_zero(counts(run, "read"))
     return counts(run, "uncached") + cached
 
 
 def times_of(run: pd.DataFrame) -> "pd.Series[pd.Timestamp]":
     if "time" not in run:
         return pd.Series(pd.NaT, index=run.index, dtype="datetime64[us, UTC]")
-    return pd.to_datetime(run["time"], utc=True, format="ISO8601", cache=False)
+    return moments(run["time"])
 
 
-def labels(run: pd.DataFrame, name: str) -> tuple[npt.NDArray[np.intp], list[Any]]:
-    """A column as codes into its distinct values. Code 0 is None."""
-    if name not in run:
-        return np.zeros(len(run), dtype=np.intp), [None]
-    codes, values = pd.factorize(np.asarray(run[name]))
-    return codes + 1, [None, *values]
+def group_numbers(run: pd.DataFrame, by: list[str]) -> Rows:
+    """A number for each row, the same where the columns `by` are. It is quick to group by."""
+    numbers = np.zeros(len(run), dtype=np.intp)
+    for name in by:
+        column = run[name]
+        labels = column.cat.codes if column.dtype == "category" else column
+        codes, values = pd.factorize(np.asarray(labels))
+        numbers = pd.factorize(numbers * (len(values) + 1) + codes)[0]
+    return numbers
 
 
-def anywhere(flags: Flags, groups: npt.NDArray[np.intp]) -> Flags:
-    """Whether any row of each row's group has the flag."""
-    found: Flags = np.bincount(groups, weights=flags)[groups] > 0
-    return found
+def seconds_of(run: pd.DataFrame) -> Floats:
+    """When each request was sent: its time, or else a simulation's `seconds`; NaN if unknown."""
+    seconds = (times_of(run) - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()
+    if "seconds" in run:
+        return np.where(np.isnan(seconds), run["seconds"].to_numpy(float, na_value=np.nan), seconds)
+    return seconds
 
 
-def previous_rows(run: pd.DataFrame) -> npt.NDArray[np.intp]:
-    """For each row, the position of the one before it in its thread, or -1."""
-    threads = labels(run, "thread")[0]
-    order = np.argsort(threads, kind="stable")
-    previous = np.full(len(run), -1)
-    same = threads[order[1:]] == threads[order[:-1]]
-    previous[order[1:][same]] = order[:-1][same]
-    return previous
+def time_order(run: pd.DataFrame) -> Rows:
+    """The rows' positions in the order in which they were sent, however the table is sorted.
+
+    Equal times go by `sequence` or a numbered `request`, and then by the counts. A row with no
+    time stays behind the row above it in its thread.
+    """
+    seconds = pd.Series(seconds_of(run))
+    tied = (seconds.duplicated(keep=False) & seconds.notna()).to_numpy()
+    if seconds.hasnans:
+        seconds = seconds.groupby(run["thread"].array, dropna=False).ffill().fillna(-np.inf)
+    rank = np.zeros(len(run))
+    if tied.any():
+        numbered = run.filter(["sequence", "request"]).select_dtypes("number")[tied]
+        rows = run.filter(BUCKETS)[tied]
+        keys = [*numbered.to_numpy(float, na_value=-1).T, prompts(rows)]
+        keys += [counts(rows, name) for name in BUCKETS]
+        rank[tied] = np.lexsort(keys[::-1]).argsort()
+    return np.lexsort([rank, seconds])

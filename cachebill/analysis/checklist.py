@@ -10,8 +10,7 @@ import pandas as pd
 
 from cachebill.analysis.what_ifs import what_if
 from cachebill.billing import bill, totals
-from cachebill.breaks import History, find_breaks
-from cachebill.prices.lookup import price_of
+from cachebill.breaks import find_breaks, history
 from cachebill.prompts.bodies import rules_for
 from cachebill.prompts.difference import first_difference
 from cachebill.prompts.parts import parts_of
@@ -58,13 +57,13 @@ def checklist(
         raise ValueError("The run has no requests.")
     if requests is not None and len(requests) != len(run):
         raise ValueError(f"There are {len(requests)} requests for the run's {len(run)} rows.")
-    run = run.reset_index(drop=True)
-    billed, alternatives = bill(run, **pricing), what_if(run, **_own_model(pricing))
+    billed = bill(run, **pricing).reset_index(drop=True)
+    alternatives = what_if(billed)
     findings = [
         *_anatomy(billed, requests),
         *_size(billed),
         _mapping(billed),
-        *_stability(run, requests, pricing),
+        *_stability(billed, requests),
         _repayment(billed, alternatives),
         _per_task(billed, completed),
         *_time(timings),
@@ -77,14 +76,6 @@ def checklist(
     table["rank"] = table["status"].map({"act": 0, "minor": 1, "ok": 2, "unknown": 3})
     table = table.sort_values(["dollars", "rank"], ascending=[False, True], kind="stable")
     return table.set_index("item")[["status", "dollars", "finding"]]
-
-
-def _own_model(pricing: dict[str, Any]) -> dict[str, Any]:
-    """`what_if` takes `model` for a second model to compare, so hand ours over as a price."""
-    rest = {name: value for name, value in pricing.items() if name != "model"}
-    if pricing.get("model") and not rest.get("price"):
-        rest["price"] = price_of(pricing["model"], rest.get("on"), prices=rest.get("prices"))
-    return rest
 
 
 def _anatomy(billed: pd.DataFrame, requests: Bodies | None) -> Iterator[Finding]:
@@ -163,11 +154,9 @@ def _mapping(billed: pd.DataFrame) -> Finding:
     return Finding(item, "Every request has its counts and a price.", status="ok")
 
 
-def _stability(
-    run: pd.DataFrame, requests: Bodies | None, pricing: dict[str, Any]
-) -> Iterator[Finding]:
-    item, previous = "prefix stability", History(run).previous
-    breaks = find_breaks(run, **pricing)
+def _stability(run: pd.DataFrame, requests: Bodies | None) -> Iterator[Finding]:
+    item, previous = "prefix stability", history(run)["previous"].to_numpy()
+    breaks = find_breaks(run)
     if breaks.empty:
         judged = (previous >= 0) & ~np.isnan(counts(run, "read"))
         if judged.any():

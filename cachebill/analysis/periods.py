@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from cachebill.billing import COSTS, bill
-from cachebill.runs import BUCKETS, Floats, counts, times_of
+from cachebill.runs import Floats, counts, times_of
+from cachebill.usage import BUCKETS
 
 Zone = str | tzinfo | None
 FACTORS = ("request count", "context size", "model and price", "hit rate", "output")
@@ -69,7 +70,7 @@ def grew_most(before: pd.DataFrame, after: pd.DataFrame, top: int = 5) -> pd.Dat
 
 
 def _priced(run: pd.DataFrame) -> pd.DataFrame:
-    billed = run if "cost" in run else bill(run)
+    billed = bill(run)
     if len(billed) and billed["cost"].isna().all():
         raise ValueError("No request of one period has a price. Bill it with model= or prices=.")
     return billed[billed["cost"].notna()]

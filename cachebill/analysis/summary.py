@@ -106,11 +106,10 @@ def summary(billed: "pd.DataFrame", timezone: "Zone" = None, **pricing: Any) -> 
 
     from cachebill.analysis.periods import days_of
     from cachebill.billing import bill
-    from cachebill.breaks import find_breaks
+    from cachebill.breaks import breaks_in, history
 
-    breaks = find_breaks(billed, **pricing)
-    if pricing or "cost" not in billed:
-        billed = bill(billed, **pricing)
+    billed = bill(billed, **pricing)
+    breaks = breaks_in(billed, history(billed))
     # The passes of one response are rows with one id and one time.
     same = billed[["request", "time"]].fillna({"time": pd.Timestamp(0, tz="UTC")})
     again = (same == same.shift()).all(axis="columns")

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cachebill.billing import bill
-from cachebill.breaks import History, as_hits, find_breaks
+from cachebill.breaks import as_hits, breaks_in, history
 from cachebill.runs import counts
 
 
@@ -16,50 +16,36 @@ def what_if(run: pd.DataFrame, model: str | None = None, **pricing: Any) -> "pd.
     `pricing` takes the other options of `bill`. Every figure covers the same requests, those with
     a price as billed, and is missing where the run cannot tell.
     """
-    run = run.reset_index(drop=True)
-    billed = bill(run, **pricing)
-    if (
-        "cost" in run
-        and not pricing
-        and not np.allclose(run["cost"], billed["cost"], equal_nan=True)
-    ):
-        raise ValueError("This run was billed with options. Give what_if the same ones.")
-    breaks = find_breaks(run, **pricing).reindex(run.index)
+    billed = bill(run, **pricing).reset_index(drop=True)
+    past = history(billed)
+    breaks = breaks_in(billed, past).reindex(billed.index)
     costs = {
         "as billed": billed["cost"],
         "no cache": billed["no_cache_cost"],
         "no breaks": billed["cost"] - breaks["extra_cost"].fillna(0),
-        **_lifetimes(billed, breaks, pricing | {"minimum": False}),
+        **_lifetimes(billed, past, breaks),
     }
     if model:
-        pricing.pop("price", None)  # it was the price of the model that ran
-        costs[f"as {model}"] = bill(run, model, **pricing)["cost"]
+        costs[f"as {model}"] = bill(billed, model)["cost"]
     table, priced = pd.DataFrame(costs), billed["cost"].notna()
     return (table[priced] if priced.any() else table).sum(skipna=False).rename("dollars")
 
 
-def _lifetimes(
-    billed: pd.DataFrame, breaks: pd.DataFrame, pricing: dict[str, Any]
-) -> dict[str, Any]:
+def _lifetimes(billed: pd.DataFrame, past: pd.DataFrame, breaks: pd.DataFrame) -> dict[str, Any]:
     """Every write at the short lifetime, then at the long one, on the models that sell both."""
-    history = History(billed)
-    idle, short, long = history.idle(), history.rule("lifetime"), history.rule("long_lifetime")
-    choice = ~np.isnan(long) & ~np.isnan(history.write)
-    if not choice.any() or (np.isnan(idle).all() and (history.previous >= 0).any()):
+    idle, short, long = past["idle"], past["lifetime"], past["long_lifetime"]
+    read, write = counts(billed, "read"), counts(billed, "write")
+    choice = long.notna() & ~np.isnan(write)
+    if not choice.any() or (idle.isna().all() and (past["previous"] >= 0).any()):
         return {"short lifetime": np.nan, "long lifetime": np.nan}
     unchanged = counts(billed, "write_long")
 
     # What was read after a pause that only the long lifetime bridges is written again.
-    expired = np.where(choice & (idle > short) & (idle <= history.lifetime()), history.read, 0)
+    expired = np.where(choice & (idle > short) & (idle <= past["lasts"]), read, 0)
     brief = billed.assign(
-        read=history.read - expired,
-        write=history.write + expired,
-        write_long=np.where(choice, 0, unchanged),
+        read=read - expired, write=write + expired, write_long=np.where(choice, 0, unchanged)
     )
-    bridged = choice & (idle <= long) & (breaks["cause"] == "idle past the lifetime").to_numpy()
+    bridged = choice & (idle <= long) & (breaks["cause"] == "idle past the lifetime")
     lasting = as_hits(billed, np.where(bridged, counts(breaks, "lost"), 0))
     lasting["write_long"] = np.where(choice, lasting["write"], unchanged)
-    return {
-        "short lifetime": bill(brief, **pricing)["cost"],
-        "long lifetime": bill(lasting, **pricing)["cost"],
-    }
+    return {"short lifetime": bill(brief)["cost"], "long lifetime": bill(lasting)["cost"]}

@@ -1,12 +1,17 @@
 """The one way to read a time."""
 
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, tzinfo
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 When = str | date | None
 Zone = str | tzinfo | None
+TIME_FIELDS = ("created", "created_at", "createTime", "create_time")  # of a response; 0 is unknown
 _LATEST = 7_258_118_400  # the year 2200 in seconds; a larger number is in a smaller unit
 
 
@@ -31,6 +36,21 @@ def moment(value: Any, zone: tzinfo | None = UTC) -> datetime:
     except (ValueError, OverflowError, OSError):
         pass
     raise ValueError(f"{value!r:.40} is not a date: write it as 2026-09-26 or 2026-09-26T14:30Z")
+
+
+def moments(column: "pd.Series[Any]") -> "pd.Series[pd.Timestamp]":
+    """A column of times, in UTC. pandas reads ISO 8601 and datetimes; `moment` reads the rest."""
+    import pandas as pd
+
+    if isinstance(column.dtype, pd.DatetimeTZDtype):
+        return column.dt.tz_convert("UTC")
+    if not pd.api.types.is_numeric_dtype(column):
+        with suppress(ValueError, TypeError):
+            return pd.to_datetime(column, utc=True, format="ISO8601", cache=False)
+    try:
+        return pd.to_datetime(column.map(moment, na_action="ignore"), utc=True)
+    except ValueError as error:
+        raise ValueError(f"The column {column.name}: {error}.") from None
 
 
 def zone_of(timezone: Zone) -> tzinfo | None:

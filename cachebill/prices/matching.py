@@ -1,107 +1,142 @@
-"""Group a run's rows by the price that applies, looking each model up once a period."""
+"""Find each request's price card, looking each model up once a day."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from functools import cache
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
-import numpy.typing as npt
 import pandas as pd
 
-from cachebill.prices.lookup import Table, When, price_of
+from cachebill.prices.lookup import Table, as_table, price_of
 from cachebill.prices.modifiers import MODIFIERS, modifier
+from cachebill.prices.options import COLUMN, Options, parse
 from cachebill.prices.price import Price, UnpricedError
+from cachebill.prices.rates import RATE_OF, as_charged, charges_for_writes
 from cachebill.providers.cache_rules import rules_of
 from cachebill.providers.model_names import family
-from cachebill.runs import labels, times_of
+from cachebill.runs import Floats, Rows, group_numbers
 
-Rows = npt.NDArray[np.intp]
-_DAY, _HALF_HOUR = 86_400, 1_800
+NO_MODEL = "The run names no model. Pass model= or price=."
+_LABELS = ("provider", "model", *MODIFIERS)
 
 
 class Match(NamedTuple):
-    price: Price | str  # or why there is none
-    modifiers: tuple[tuple[str, str], ...] = ()
+    price: Price | None = None
+    services: tuple[tuple[str, str], ...] = ()
+    unpriced: str | None = None  # why there is no price
     moved: bool = False  # billed as another model than the one that ran
+    minimum: int = 0  # the minimum length, where it is to be applied
     keeps_long_writes: bool = True
 
 
-def match_prices(
-    run: pd.DataFrame, model: str | None, price: Price | None, on: When, table: Table
-) -> dict[Match, Rows]:
-    columns = {name: labels(run, name) for name in ("provider", "model", *MODIFIERS)}
-    seconds = np.full(len(run), -1)
-    if on is None and price is None:
-        times = times_of(run).dt.tz_localize(None).to_numpy("datetime64[s]")
-        seconds = np.where(np.isnat(times), -1, times.astype(np.int64))
-
-    def match(first: int) -> Match:
-        row = {name: values[codes[first]] for name, (codes, values) in columns.items()}
-        when = on if seconds[first] < 0 else pd.Timestamp(seconds[first], unit="s").to_pydatetime()
-        return _match(row, model, price, when, table)
-
-    found: dict[Match, list[Rows]] = defaultdict(list)
-    keys = [codes for codes, _ in columns.values()]
-    for rows in _groups(np.arange(len(run)), [*keys, seconds // _DAY]):
-        daily = match(rows[0])
-        if isinstance(daily.price, Price) and daily.price.hourly:
-            for part in _groups(rows, [seconds[rows] // _HALF_HOUR]):
-                found[match(part[0])].append(part)
-        else:
-            found[daily].append(rows)
-    return {key: np.concatenate(parts) for key, parts in found.items()}
+def price_cards(run: pd.DataFrame, prompt: Floats) -> SimpleNamespace:
+    """The rates of each request's card, and what `bill` must know of its model, as columns."""
+    numbers, matches = _matches(run)
+    if "summed" in run:  # a row that adds up many requests is not one long prompt
+        prompt = np.where(run["summed"].to_numpy(bool, na_value=False), 0, prompt)
+    # Requests that pass the same long-context thresholds pay the same rates.
+    steps = sorted({tier.above for match in matches if match.price for tier in match.price.tiers})
+    passed = np.searchsorted(steps, prompt)
+    same, _ = pd.factorize(numbers * (len(steps) + 1) + passed)
+    cards = [_card(matches[numbers[row]], prompt[row]) for row in _first_rows(same)]
+    kinds = dict.fromkeys([*RATE_OF.values(), "minimum"], float)
+    kinds |= dict.fromkeys(("moved", "keeps_long_writes", "write_premium", "can_be_off"), bool)
+    kinds |= dict.fromkeys(("model", "row", "doubt", "unpriced"), object)
+    columns = {name: np.array([c.get(name) for c in cards], kind) for name, kind in kinds.items()}
+    return SimpleNamespace(**{name: column[same] for name, column in columns.items()})
 
 
-def _match(
-    row: dict[str, Any], model: str | None, price: Price | None, on: When, table: Table
-) -> Match:
-    name = model or row["model"]
-    if price is None:
-        if not name:
-            return Match("The run names no model. Pass model= or price=.")
-        try:
-            price = price_of(str(name), on, None if model else row["provider"], table)
-        except UnpricedError as error:
-            if model:
-                raise
-            return Match(str(error))
-        moved = bool(model)
-    else:
-        moved = True
-    moved = moved and family(str(row["model"])) != family(price.model)
-    modifiers = []
-    for kind in MODIFIERS:
-        if moved and _was_free(str(row["model"]), kind, row[kind]):
-            continue
-        try:
-            if row[kind] and modifier(price, kind, row[kind]) != (1, 1):
-                modifiers.append((kind, row[kind]))
-        except UnpricedError as error:
-            if not moved:  # another model that lacks the service is billed at its standard rates
-                return Match(str(error))
-    # Claude's long lifetime of an hour is no reason to buy OpenAI's of twelve.
-    was, now = (rules_of(str(name), missing_ok=True) for name in (row["model"], price.model))
-    alike = was is None or now is None or was.long_lifetime in (None, now.long_lifetime)
-    return Match(price, tuple(modifiers), moved, not moved or (alike and bool(price.write_long)))
+def _card(match: Match, prompt: float) -> dict[str, Any]:
+    if match.price is None:
+        return match._asdict()
+    price, rules = match.price, rules_of(match.price.model, missing_ok=True)
+    card = vars(as_charged(price, prompt, dict(match.services))) | match._asdict()
+    return card | {
+        "row": f"{price.model} ({price.row})",
+        "doubt": price.doubt or None,
+        "write_premium": charges_for_writes(price),
+        "can_be_off": not match.moved and rules is not None and rules.api == "anthropic",
+    }
 
 
-def _was_free(model: str, kind: str, value: str | None) -> bool:
-    """Whether a service cost nothing extra where it ran, whatever its name means elsewhere."""
+def _matches(run: pd.DataFrame) -> tuple[Rows, list[Match]]:
+    """The distinct matches, and for each row the position of its own among them."""
+    options_of, table_of = cache(parse), cache(as_table)
+    labels = [name for name in _LABELS if name in run]
+    alike = group_numbers(run, [COLUMN, *labels])
+    cases = []
+    for row in _first_rows(alike):
+        values = {name: run[name].iloc[row] for name in labels}
+        known = {name: str(value) for name, value in values.items() if pd.notna(value)}
+        cases.append((known, options_of(run[COLUMN].iloc[row])))
+    dated = np.array([options.on is None and options.price is None for _, options in cases], bool)
+
+    @cache
+    def match(case: int, when: datetime | None) -> Match:
+        known, options = cases[case]
+        return _match(known, options, options.on or when, table_of(options.prices))
+
+    def by_period(starts: Any) -> tuple[Rows, list[Match]]:
+        periods, times = pd.factorize(starts.view("int64"))
+        same, _ = pd.factorize(alike * len(times) + periods)
+        return same, [match(alike[row], starts[row].item()) for row in _first_rows(same)]
+
+    times = run["time"].dt.tz_convert(None).to_numpy("M8[m]")
+    times = np.where(dated[alike], times, np.datetime64("NaT", "m"))
+    days = times.astype("M8[D]").astype("M8[m]")
+    numbers, matches = by_period(days)
+    # A few prices change with the time of day, on the hour or the half hour.
+    hourly = np.array([bool(match.price and match.price.hourly) for match in matches], bool)
+    if hourly.any():
+        half_hours = times.astype("M8[30m]").astype("M8[m]")
+        numbers, matches = by_period(np.where(hourly[numbers], half_hours, days))
+    places = {match: place for place, match in enumerate(dict.fromkeys(matches))}
+    return np.array([places[match] for match in matches], dtype=np.intp)[numbers], list(places)
+
+
+def _match(row: dict[str, str], options: Options, on: datetime | None, table: Table) -> Match:
+    ran, price = row.get("model", ""), options.price
+    if price is None and options.model:
+        price = price_of(options.model, on, None, table)
+    moved = price is not None and family(ran) != family(price.model)
     try:
-        return modifier(Price(model=model, input=0, read=0, write=0, output=0), kind, value) == (
-            1,
-            1,
-        )
-    except UnpricedError:
-        return False
+        if price is None and not ran:
+            raise UnpricedError(NO_MODEL)
+        price = price or price_of(ran, on, row.get("provider"), table)
+        services = {kind: row[kind] for kind in MODIFIERS if row.get(kind)}
+        if moved:
+            services = _carried_over(services, ran, price)
+        for kind, value in services.items():
+            modifier(price, kind, value)  # raises for a service that has no known price
+    except UnpricedError as error:
+        return Match(unpriced=str(error))
+    # Claude's long lifetime of an hour is no reason to buy OpenAI's of twelve.
+    was, now = rules_of(ran, missing_ok=True), rules_of(price.model, missing_ok=True)
+    alike = was is None or now is None or was.long_lifetime in (None, now.long_lifetime)
+    return Match(
+        price,
+        tuple(services.items()),
+        moved=moved,
+        minimum=(price.minimum or 0) if options.minimum else 0,
+        keeps_long_writes=not moved or (alike and bool(price.write_long)),
+    )
 
 
-def _groups(rows: Rows, keys: list[Any]) -> Iterator[Rows]:
-    if not len(rows):
-        return
-    combined = np.zeros(len(rows), dtype=np.int64)
-    for key in keys:
-        if spread := key.max() - key.min():
-            combined = pd.factorize(combined * (spread + 1) + key - key.min())[0]
-    order = np.argsort(combined, kind="stable")
-    yield from np.split(rows[order], np.flatnonzero(np.diff(combined[order])) + 1)
+def _carried_over(services: dict[str, str], ran: str, price: Price) -> dict[str, str]:
+    """The services that the other model sells too, less those that cost nothing where they ran."""
+    kept, original = {}, Price(model=ran, input=0, read=0, write=0, output=0)
+    for kind, value in services.items():
+        with suppress(UnpricedError):
+            if modifier(original, kind, value) == (1, 1):
+                continue
+        with suppress(UnpricedError):
+            modifier(price, kind, value)
+            kept[kind] = value
+    return kept
+
+
+def _first_rows(numbers: Rows) -> Rows:
+    """Where each group starts, for groups that are numbered in order of appearance."""
+    return np.flatnonzero(~pd.Index(numbers).duplicated())

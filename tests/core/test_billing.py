@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -207,3 +209,62 @@ def test_openai_searches_are_counted_from_the_output():
 def test_simulated_bodies_are_billed_as_the_model_they_name():
     body = {"model": "claude-opus-5-5", "messages": [{"role": "user", "content": "hello"}]}
     assert cb.bill(cb.simulate([body], prompt_tokens=[1_000]))["cost"].item() == approx(0.004)
+
+
+def test_cost_and_bill_each_say_how_they_treat_unreported_writes():
+    usage = cb.Usage(100_000, None, 0, 100, model="claude-sonnet-5")
+    one, billed = cb.cost(usage, cb.price_of(usage.model)), cb.bill(cb.run_of([usage]))
+    assert (one.total, billed["cost"].item()) == approx((0.201, 0.251))
+    assert "`bill` infers the writes" in repr(one)
+    assert billed[["write", "inferred"]].values.tolist() == [[100_000, True]]
+
+
+VOICE = cb.Price(
+    input=2,
+    read=1,
+    write=2,
+    output=10,
+    audio_input=30,
+    audio_read=3,
+    audio_output=60,
+    image_output=40,
+)
+
+
+def test_audio_and_pictures_pay_their_own_rates():
+    parts = {"audio_input": 400, "audio_read": 100, "audio_output": 200, "image_output": 300}
+    usage = cb.Usage(1000, 0, 500, 600, **parts)
+    output = 100 * 10 + 200 * 60 + 300 * 40
+    expected = (600 * 2 + 400 * 30 + 400 * 1 + 100 * 3 + output) / 1e6
+    billed = cb.bill(cb.run_of([usage]), price=VOICE)
+    assert cb.cost(usage, VOICE).total == approx(expected) == billed["cost"].item()
+    assert billed["no_cache_cost"].item() == approx((1000 * 2 + 500 * 30 + output) / 1e6)
+
+
+def test_audio_without_a_rate_is_unpriced_and_not_billed_as_text():
+    text_only = cb.Price(input=2, read=1, write=2, output=10)
+    usage = cb.Usage(1000, 0, 0, 0, audio_input=400)
+    with pytest.raises(cb.UnpricedError, match="audio input"):
+        cb.cost(usage, text_only)
+    billed = cb.bill(cb.run_of([usage, cb.Usage(1000, 0, 0, 0)]), price=text_only)
+    assert billed["cost"].isna().tolist() == [True, False]
+    assert "audio input" in billed["unpriced"][0]
+
+
+def test_a_doubt_about_a_request_or_its_price_reaches_the_run_and_the_totals():
+    run = cb.run_of([cb.Usage(5, 0, 0, 1, notes=("One.", "Two.")), cb.Usage(5, 0, 0, 1)])
+    assert run["doubt"].dropna().tolist() == ["One.\nTwo."]
+    assert cb.totals(run, price=VOICE)["doubted_requests"] == 1
+    assert cb.totals(run, price=replace(VOICE, doubt="A guess."))["doubted_requests"] == 2
+
+
+def test_a_call_with_no_model_is_billed_at_its_logged_cost_and_says_so():
+    run = cb.make_run(uncached=[100, 100], output=5, reported_cost=[0.25, None])
+    figures = cb.totals(run)[["cost", "unpriced_requests", "doubted_requests"]]
+    assert figures.tolist() == [0.25, 1, 1]
+    assert cb.totals(run, price=VOICE)["cost"] == approx(2 * (100 * 2 + 5 * 10) / 1e6)
+
+
+def test_a_row_that_sums_many_requests_gets_no_long_context_tier():
+    run = cb.make_run(model="gemini-3-pro", uncached=[1_000_000] * 2, summed=[True, False])
+    assert cb.bill(run, on="2025-12-28")["cost"].tolist() == approx([2, 4])

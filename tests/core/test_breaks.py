@@ -1,8 +1,5 @@
-import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import cachebill as cb
 from builders.runs import SONNET, START, K, pair, uncached
@@ -80,11 +77,18 @@ def test_extra_cost_is_missing_without_a_price():
     assert cb.find_breaks(pair({"model": "home-made"}))["extra_cost"].isna().tolist() == [True]
 
 
-def test_extra_cost_is_never_at_other_prices_than_the_bill():
+def test_extra_cost_is_at_the_prices_of_the_bill():
     billed = cb.bill(pair(), model="claude-opus-4-5")
-    assert np.isnan(cb.find_breaks(billed)["extra_cost"].item())
-    with pytest.raises(ValueError, match="the same ones"):
-        cb.what_if(billed)
+    assert cb.find_breaks(billed)["extra_cost"].item() == pytest.approx(25 * (6.25 - 0.5) / K)
+
+
+def test_a_break_costs_nothing_as_a_model_that_would_not_have_cached():
+    run = pair({"write": 3 * K}, write=3100)
+    assert cb.find_breaks(run, model="claude-haiku-4-5")["extra_cost"].item() == 0
+
+
+def test_an_event_is_evidence_by_its_name_and_not_by_a_word_in_it():
+    assert cb.find_breaks(pair(event="edited main.py"))["cause"].tolist() == ["unknown"]
 
 
 def test_threads_are_judged_apart_and_the_index_is_kept():
@@ -112,16 +116,3 @@ def test_a_simulated_run_that_idles():
     body = {"messages": [{"role": "user", "content": [text]}]}
     run = cb.simulate([body] * 3, model="claude-sonnet-5", times=[0, 60, 600])
     assert cb.find_breaks(run)["cause"].to_dict() == {run.index[2]: "idle past the lifetime"}
-
-
-sizes = st.sampled_from([0, 500, 1500, 3000, 5000, 30_000])
-models = st.sampled_from(["gpt-6-sol", "claude-haiku-4-5", "gpt-5.2"])
-
-
-@given(st.lists(st.tuples(sizes, st.none() | sizes, sizes, models), min_size=1, max_size=8))
-def test_billing_does_not_change_the_breaks(rows):
-    run = cb.make_run(pd.DataFrame(rows, columns=["uncached", "write", "read", "model"]), output=1)
-    columns = ["lost", "cause", "extra_cost"]
-    plain, billed = (cb.find_breaks(form)[columns] for form in (run, cb.bill(run)))
-    pd.testing.assert_frame_equal(plain, billed)
-    assert (plain["extra_cost"] >= 0).all()
