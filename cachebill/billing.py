@@ -73,7 +73,7 @@ def tokens_of(run: pd.DataFrame) -> Columns:
     tokens.token_hours = np.zeros(len(run))
     if "token_hours" in run:
         tokens.token_hours = run["token_hours"].to_numpy(float, na_value=0)
-    tokens.inferred = run["inferred"].to_numpy(bool, na_value=False, copy=True)
+    tokens.inferred = run["inferred"].to_numpy(bool, na_value=False).copy()
     return tokens
 
 

@@ -33,7 +33,7 @@ class Match(NamedTuple):
 
 def price_cards(run: pd.DataFrame, prompt: Floats) -> SimpleNamespace:
     """The rates of each request's card, and what `bill` must know of its model, as columns."""
-    numbers, matches = _matches(run)
+    numbers, matches = matches_of(run)
     if "summed" in run:  # a row that adds up many requests is not one long prompt
         prompt = np.where(run["summed"].to_numpy(bool, na_value=False), 0, prompt)
     # Requests that pass the same long-context thresholds pay the same rates.
@@ -61,7 +61,7 @@ def _card(match: Match, prompt: float) -> dict[str, Any]:
     }
 
 
-def _matches(run: pd.DataFrame) -> tuple[Rows, list[Match]]:
+def matches_of(run: pd.DataFrame) -> tuple[Rows, list[Match]]:
     """The distinct matches, and for each row the position of its own among them."""
     options_of, table_of = cache(parse), cache(as_table)
     labels = [name for name in _LABELS if name in run]
