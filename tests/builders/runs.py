@@ -2,6 +2,7 @@
 
 from datetime import date
 
+import numpy as np
 import pandas as pd
 from hypothesis import strategies as st
 
@@ -27,23 +28,23 @@ def uncached(tokens, **columns):
 
 ACME = cb.Price(model="acme", input=4, read=1, write=5, output=9, row="my table")
 ACME_TABLE = (PriceRow(ACME, ("acme",), date.min, date.max),)
-_SIZES = st.sampled_from([0, 500, 1500, 3000, 5000, 30_000])
-_REQUESTS = st.fixed_dictionaries(
-    {
-        "thread": st.sampled_from("ab"),
-        "model": st.sampled_from([SONNET, "claude-haiku-4-5", "gpt-6-sol", "gpt-5.2", "acme"]),
-        "minute": st.sampled_from([0, 1, 2, 10, 11, 90, 2000]),  # few, so that some are equal
-        "uncached": _SIZES,
-        "write": st.none() | _SIZES,
-        "read": _SIZES,
-        "output": st.sampled_from([10, 700]),
-    }
-)
 
 
-@st.composite
-def random_runs(draw):
-    """Two threads on several models, one of them unpriced, with some writes unreported."""
-    first = pair().iloc[0][["model", *cb.BUCKETS]].to_dict() | {"thread": "a", "minute": 0}
-    table = pd.DataFrame([first, *draw(st.lists(_REQUESTS, min_size=3, max_size=9))])
-    return cb.make_run(table, time=START + pd.to_timedelta(table.pop("minute"), unit="min"))
+def random_run(seed, size=30):
+    """Threads that change model, one model unpriced, with some writes unreported."""
+    pick = np.random.default_rng(seed).choice
+    sizes = [0, 0, 500, 1500, 3000, 5000, 30_000]
+    minutes = pick([0, 1, 2, 10, 11, 90, 2000], size)  # few, so that some are equal
+    return cb.make_run(
+        thread=pick(list("abcd"), size),
+        model=pick([SONNET, SONNET, "claude-haiku-4-5", "gpt-6-sol", "gpt-5.2", "acme"], size),
+        time=START + pd.to_timedelta(minutes, unit="min"),
+        uncached=pick(sizes, size),
+        write=pick([*sizes, np.nan, np.nan, np.nan], size),
+        read=pick([*sizes, 0, 0], size),
+        output=pick([10, 700], size),
+    )
+
+
+def random_runs():
+    return st.integers(0, 10**6).map(random_run)

@@ -5,14 +5,15 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
 import cachebill as cb
 from builders.runs import ACME_TABLE, START, K, pair, random_runs
 
-few = settings(max_examples=12)
+few = settings(max_examples=5, phases=[Phase.generate])
+one = settings(few, max_examples=1)
 CARD = cb.Price(input=1, read=0.5, write=2, write_long=3, output=7, minimum=2000)
 OPTIONS = [
     {"model": "claude-haiku-4-5"},
@@ -58,9 +59,9 @@ FUNCTIONS = {
 every_function = pytest.mark.parametrize("function", FUNCTIONS.values(), ids=FUNCTIONS)
 
 
-def assert_same(one, other):
-    same = pd.testing.assert_frame_equal if one.ndim == 2 else pd.testing.assert_series_equal
-    same(one, other, check_dtype=False, check_index_type=False, rtol=1e-9, atol=1e-12)
+def assert_same(got, expected):
+    same = pd.testing.assert_frame_equal if got.ndim == 2 else pd.testing.assert_series_equal
+    same(got, expected, check_dtype=False, check_index_type=False, rtol=1e-9, atol=1e-12)
 
 
 @every_function
@@ -72,8 +73,9 @@ def test_the_order_of_the_rows_and_their_index_change_nothing(function, run, see
 
 
 @every_function
-@few
-@given(random_runs(), st.sampled_from(OPTIONS))
+@pytest.mark.parametrize("options", OPTIONS)
+@one
+@given(run=random_runs())
 def test_a_billed_run_remembers_its_options(function, run, options):
     assert_same(function(cb.bill(run, **options)), function(run, **options))
 
@@ -86,7 +88,9 @@ def test_billing_again_starts_from_the_counts_as_reported(function, run):
     assert_same(function(twice), function(run, model="claude-sonnet-5"))
 
 
-@given(random_runs(), st.sampled_from([{}, *OPTIONS]))
+@pytest.mark.parametrize("options", [{}, *OPTIONS])
+@settings(few, max_examples=2)
+@given(run=random_runs())
 def test_a_bill_saved_as_csv_is_the_same_bill(run, options):
     billed = cb.bill(run, **options)
     opened = pd.read_csv(io.StringIO(billed.to_csv(index=False)))
@@ -97,6 +101,7 @@ def test_a_bill_saved_as_csv_is_the_same_bill(run, options):
     )
 
 
+@settings(few, max_examples=10)
 @given(random_runs(), st.sampled_from([{}, OPTIONS[0]]))
 def test_a_threads_bill_does_not_depend_on_other_threads_or_models(run, options):
     bill, breaks = FUNCTIONS["bill"], FUNCTIONS["find_breaks"]
@@ -116,8 +121,9 @@ EDITS = [
 
 
 @every_function
-@few
-@given(random_runs(), st.sampled_from(EDITS))
+@pytest.mark.parametrize("edit", EDITS)
+@one
+@given(run=random_runs())
 def test_an_edited_column_is_followed(function, run, edit):
     assert_same(function(cb.bill(run).assign(**edit)), function(run.assign(**edit)))
 
