@@ -16,7 +16,8 @@ _NOT_A_DATE = "is not a whole date of the calendar: write it as 2026-09-26"
 
 
 def _digits(text: str) -> str:
-    plain = re.sub(r"(?i)^(us)?\$|(\$|usd)$|^usd", "", re.sub(r"[\s'’\u066c]", "", text))
+    joined = re.sub(r"[\s'’\u066c]", "", text).replace("\uff0e", ".")
+    plain = re.sub(r"(?i)^(us)?\$|(\$|usd)$|^usd", "", joined)
     return plain.replace("\u2212", "-").replace("\u066b", ",")
 
 

@@ -14,8 +14,10 @@ from charset_normalizer import from_bytes
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 LONG_LIFETIME = re.compile(r"(?i)(?<![a-z\d])(12?[- ]?h(ours?|r)?|long)(?![a-z\d])")
+TOTAL = re.compile(r"(?i)(grand |sub-?)?(totals?|sum|summe|gesamt):?")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]  # the first that fits; the last always does
 _HEAD_BYTES, _HEAD_ROWS = 64_000, 50  # the header is within both
+_NOT_A_COUNT = re.compile(r"(?i)\$|usd|%|000|thousand|million|\b1?[km](tok)?\b")
 _NOTES = ("note", "notes", "comment", "comments", "remarks", "source")
 _BLANK = ("", "-", "–", "—", "n/a", "na", "<na>", "nan", "none", "null")
 
@@ -34,9 +36,15 @@ class Sheet:
     headings: dict[str, str] = field(default_factory=dict)  # as written, by column
     rows: dict[int, Row] = field(default_factory=dict)  # filled cells, by the row's number
     faults: dict[int, str] = field(default_factory=dict)  # the rows that cannot be read
+    cut_off: dict[int, list[str]] = field(default_factory=dict)  # the columns that a row lacks
 
     def cells(self, *columns: str) -> Iterator[str]:
         return (row[column] for row in self.rows.values() for column in columns if column in row)
+
+    def check_counts(self, *columns: str) -> None:
+        for heading in filter(None, map(self.headings.get, columns)):
+            if _NOT_A_COUNT.search(heading):
+                raise ValueError(f"the column {heading!r} must hold plain counts")
 
     def where(self, number: int) -> str:
         return f"sheet {self.name}, row {number}" if self.name else f"row {number}"
@@ -147,6 +155,8 @@ def _sheet(
         return sheet
     try:
         for number, cells in rows:
+            if cells == written or cells == ["```"]:  # joined files; a table pasted from a chat
+                continue
             pairs = zip(header, map(str.strip, cells), strict=False)
             row = {column: cell for column, cell in pairs if column and cell.lower() not in _BLANK}
             if "".join(cells[len(header) :]).strip() or (
@@ -156,10 +166,10 @@ def _sheet(
                     "more cells than the header has columns for. A number with a comma in it "
                     "needs quotes"
                 )
-            elif row and not set(required) <= set(header[: len(cells)]):
-                sheet.faults[number] = "fewer cells than the header has columns"
-            elif row and cells != written:  # files joined end to end repeat their header
+            elif row:
                 sheet.rows[number] = row
+                if len(cells) < len(header):
+                    sheet.cut_off[number] = header[len(cells) :]
     except csv.Error as error:
         sheet.faults[number + 1] = f"{error}, so the rest was not read. Is a quote left open"
     return sheet

@@ -8,6 +8,7 @@ from typing import Any
 from cachebill.files import cells, spreadsheet
 from cachebill.files.spreadsheet import Row, Sheet
 from cachebill.files.times import zone_of
+from cachebill.logs.api_responses import _PRIVATE
 from cachebill.logs.log_file import LogFile
 from cachebill.logs.request import Request, from_usage
 from cachebill.usage import COUNTS, Usage
@@ -25,14 +26,19 @@ _HEADINGS = (
 _COLUMNS = set(_HEADINGS.values())
 _NUMBERS = dict.fromkeys((*COUNTS, "requests"), cells.whole_number)
 _REMARK = re.compile(r"[(\[](.*)[)\]]")
-_TOTAL = re.compile(r"(?i)(grand |sub-?)?(totals?|sum|summe|gesamt)\b:?")
+# A run that was saved as CSV: what its log said is read back, and what `bill` added is not.
+_LOGGED = ("purpose", "event", "arrived", "miss_reason")
+_BILLED = re.compile(r".*cost|fees|billed_with|fingerprint|price_.*|unpriced|reported_.*|inferred")
+_DATE_ALONE = re.compile(r"\d{5}|\d{8}|(?!\d+[.,]?\d*$)[^:]+")  # not seconds, nor a clock
+_LOWEST_TIER = 100_000
 _LARGEST_PROMPT, _LARGEST_OUTPUT = 2_000_000, 128_000  # beyond these, a day's row is a sum
 _SUMMED = "A row sums several requests, so no long-context rate is applied: a lower bound."
+_INFERRED = "Some counts were inferred before this table was saved."
 _UNTIMED = "A row with a date and no time is billed as one request. Give sums a requests column."
 
 
 def read(log: LogFile) -> Iterator[Request]:
-    for sheet in spreadsheet.read_sheets(log.path, _column_of, _BUCKETS):
+    for sheet in spreadsheet.read_sheets(log.path, _column_of, ("uncached", "read", "output")):
         yield from _requests(sheet, log)
 
 
@@ -53,14 +59,19 @@ def _requests(sheet: Sheet, log: LogFile) -> Iterator[Request]:
     log.line = None
     for earlier in set(sheet.cells("left_out")):  # a run that was partial when it was saved
         refuse(earlier)
+    sheet.check_counts(*COUNTS)
+    if sheet.rows and sheet.headings.keys().isdisjoint(("write", "write_long")):
+        raise ValueError("the column write is missing: leave its cells blank if it is unreported")
     time_of, writes_apart = _clock(sheet, log.zone), _writes_apart(sheet)
     has_models = any(sheet.cells("model"))
     sums, last = [0] * len(_BUCKETS), max(sheet.rows, default=0)
     for position, (log.line, row) in enumerate(sheet.rows.items()):
         try:
+            if not set(sheet.cut_off.get(log.line, ())).isdisjoint(_BUCKETS):
+                raise ValueError("fewer cells than the header has columns")
             counts = spreadsheet.parse(row, _NUMBERS)
             own = [counts.get(bucket, 0) for bucket in _BUCKETS]
-            labels = {column for column, text in row.items() if _TOTAL.fullmatch(text)}
+            labels = {column for column, text in row.items() if spreadsheet.TOTAL.fullmatch(text)}
             bare = position > 1 and log.line == last and row.keys().isdisjoint(("time", "request"))
             if own == sums and (labels or bare):
                 continue  # the total of the rows above it
@@ -81,12 +92,8 @@ def _requests(sheet: Sheet, log: LogFile) -> Iterator[Request]:
 
 
 def _writes_apart(sheet: Sheet) -> bool:
-    """Whether `write` holds only the short writes, as under `Write (5m)` and `Write (1h)`."""
-    for column in sheet.headings.keys() & COUNTS:
-        remark = _REMARK.search(heading := sheet.headings[column])
-        if remark and re.search(r"(?i)\$|usd|%|000|thousand|million|\b1?[km](tok)?\b", remark[1]):
-            raise ValueError(f"the column {heading!r} must hold plain counts of tokens")
-    return bool(re.search(r"(?i)(5|30)[- ]?m", sheet.headings.get("write", "")))
+    """Whether long writes are counted apart, as under `Write (5m)` and `Write (1h)`."""
+    return bool(re.search(r"(?i)(5|30)[- ]?m|^$", sheet.headings.get("write", "")))
 
 
 def _clock(sheet: Sheet, zone: tzinfo | None) -> Callable[[Row], datetime | None]:
@@ -109,18 +116,23 @@ def _request(row: Row, counts: dict[str, Any], time: datetime | None) -> Request
     requests = counts.pop("requests", None)
     usage = Usage(**counts)
     details: dict[str, Any] = {name: row.get(name) for name in _TEXTS}
+    own = {column: text for column, text in row.items() if column not in _COLUMNS}
+    if "inferred" in own:
+        details |= {name: own.get(name) for name in _LOGGED}
+        details |= {name: own.get(name, "").lower() == "true" for name in ("resumed", "summed")}
+        if own["inferred"].lower() == "true":
+            details["doubt"] = _INFERRED
+        own = {column: text for column, text in own.items() if not _BILLED.fullmatch(column)}
     stamp = row.get("time") or row.get("date", "")
-    daily = requests is None and stamp and re.fullmatch(r"\d{5}|(?![\d.,]+$)[^:]*|\S{1,10}", stamp)
+    daily = requests is None and _DATE_ALONE.fullmatch(stamp)
     too_large = usage.prompt > _LARGEST_PROMPT or (usage.output or 0) > _LARGEST_OUTPUT
     if (requests or 0) > 1 or (daily and too_large):
         details |= {"summed": True, "thread": None, "doubt": _SUMMED}
-    elif daily and usage.prompt > 100_000:  # the lowest long-context threshold
+    elif daily and usage.prompt > _LOWEST_TIER:
         details["doubt"] = _UNTIMED
     if name := row.get("request"):
         # The passes of one response share its id, and numbers start again in each file.
         when = time if name.isdigit() else ""
         details["key"] = f"{name} {when} {row.get('model')} {usage.prompt} {usage.read}"
-    own = {column: text for column, text in row.items() if column not in _COLUMNS}
-    details["own"] = own or None
-    details = {k: v for k, v in details.items() if k in Request.__struct_fields__}  # TEMP
-    return from_usage(usage, time=time, **details)
+    own = {column: text for column, text in own.items() if not _PRIVATE.search(column)}
+    return from_usage(usage, time=time, extra=own, **details)

@@ -94,10 +94,10 @@ def _list_price(model: str, seller: str | None, when: datetime) -> Price | None:
     region = region_of(model)
     # The library takes GovCloud for any other region.
     resold = _library(model, seller, when) if seller and region != "us-gov" else None
-    if resold and resold.region and not region:
-        return replace(resold, doubt=f"{model} names no Bedrock region: regional rates are used.")
     if not makers:
         return resold
+    if resold and resold.region and not region and resold.input > makers.input:
+        return replace(resold, doubt=f"{model} names no Bedrock region: regional rates are used.")
     if resold:
         return _completed(resold, makers)
     if region not in (None, "global"):

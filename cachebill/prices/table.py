@@ -27,7 +27,9 @@ _HEADINGS = {name: name for name in _COLUMNS} | {
     "cached_input": "read",
     "cache_write": "write",
 }
-_UNIT_STARTS = re.compile(r"(?i)[(\[$€/]|[ _](per|usd|price|5m|30m)(?![a-z])")
+_UNIT_STARTS = re.compile(
+    r"(?i)[(\[$€]|/ ?(\d|[km]\b|m?tok|mi)|[ _](per|usd|price|5m|30m)(?![a-z])"
+)
 _MAKERS_PREFIX = re.compile(
     r"(models|anthropic|openai|google|moonshotai|z-ai|minimax|deepseek|x-ai)/"
 )
@@ -88,6 +90,7 @@ def _rows(
 ) -> Iterator[PriceRow]:
     for number, fault in sheet.faults.items():
         raise ValueError(f"{sheet.where(number)}: {fault}")
+    sheet.check_counts(*_COUNTS)
     stated = {column: _name_and_unit(heading)[1] for column, heading in sheet.headings.items()}
     if (unusual := units.unusual_in(sheet.title)) and not stated["input"]:
         raise ValueError(
@@ -103,6 +106,8 @@ def _rows(
         **dict.fromkeys(("from", "until"), lambda text: cells.time_in(text, day_first).date()),
     }
     for number, row in sheet.rows.items():
+        if spreadsheet.TOTAL.fullmatch(row.get("model", "")):
+            continue
         try:
             values = spreadsheet.parse(row, parsers)
             values |= _in_usual_units(values, stated, row)

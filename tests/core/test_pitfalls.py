@@ -11,11 +11,15 @@ MODEL, ON = "claude-sonnet-4-5", "2026-03-01"
 
 def dollars(body, **options):
     usage = cb.read_usage(body, **options)
-    one = cb.cost(usage, cb.price_of(MODEL, on=ON)).total
+    one = cb.cost(usage, cb.price_of(MODEL, on=ON))
     run = cb.run_of([usage])
-    run = run.assign(model=run["model"].fillna(MODEL), write=run["write"].fillna(0))
-    assert cb.bill(run, on=ON)["cost"].sum() == approx(one)
-    return one
+    billed = cb.bill(run.assign(model=run["model"].fillna(MODEL)), on=ON)
+    if billed["inferred"].any():  # only a run infers unreported writes, and then both say so
+        assert usage.write is None and "lower bound" in " ".join(one.notes)
+        assert billed["cost"].sum() > one.total
+    else:
+        assert billed["cost"].sum() == approx(one.total)
+    return one.total
 
 
 def split(short, long):
@@ -30,40 +34,40 @@ PROMPT = {"prompt_tokens": 100 * K}
 INPUT = {"input_tokens": 100 * K}
 WRITE = {"input_tokens": 0, "cache_creation_input_tokens": 100 * K}
 CASES = {
-    "13 cached inside the total": (
+    "cached inside the total": (
         PROMPT | {"prompt_tokens_details": {"cached_tokens": 80 * K}},
         0.084,
     ),
-    "14 cached outside the count": ({"inputTokens": 20 * K, "cacheReadInputTokens": 80 * K}, 0.084),
-    "15 mixed conventions": (PROMPT | {"cache_creation_input_tokens": 80 * K}, 0.36),
-    "16 nested write": (PROMPT | {"prompt_tokens_details": {"cache_write_tokens": 80 * K}}, 0.36),
-    "17 own field name": (PROMPT | {"prompt_cache_hit_tokens": 80 * K}, 0.084),
-    "18 empty split": (WRITE | {"cache_creation": split(0, 0)}, 0.375),
-    "22 compaction pass": (
+    "cached outside the count": ({"inputTokens": 20 * K, "cacheReadInputTokens": 80 * K}, 0.084),
+    "mixed conventions": (PROMPT | {"cache_creation_input_tokens": 80 * K}, 0.36),
+    "nested write": (PROMPT | {"prompt_tokens_details": {"cache_write_tokens": 80 * K}}, 0.36),
+    "own field name": (PROMPT | {"prompt_cache_hit_tokens": 80 * K}, 0.084),
+    "empty split": (WRITE | {"cache_creation": split(0, 0)}, 0.375),
+    "compaction pass": (
         passes({"type": "compaction", **INPUT}, {"type": "message", "input_tokens": 50 * K}),
         0.45,
     ),
-    "23 second model": (
+    "second model": (
         passes(
             {"type": "message", **INPUT},
             {"type": "advisor_message", "model": "claude-opus-4-5", **INPUT},
         ),
         0.80,
     ),
-    "24 long writes": (WRITE | {"cache_creation": split(40 * K, 60 * K)}, 0.51),
-    "25 whole request repriced": ({"input_tokens": 300 * K}, 1.80),
-    "26 threshold on the prompt": (
+    "long writes": (WRITE | {"cache_creation": split(40 * K, 60 * K)}, 0.51),
+    "whole request repriced": ({"input_tokens": 300 * K}, 1.80),
+    "threshold on the prompt": (
         {"input_tokens": 10 * K, "cache_read_input_tokens": 200 * K},
         0.18,
     ),
-    "26 not above it": ({"input_tokens": 10 * K, "cache_read_input_tokens": 190 * K}, 0.087),
-    "27 batch": (INPUT | {"service_tier": "batch"}, 0.15),
-    "28 batch and cache": (
+    "not above it": ({"input_tokens": 10 * K, "cache_read_input_tokens": 190 * K}, 0.087),
+    "batch": (INPUT | {"service_tier": "batch"}, 0.15),
+    "batch and cache": (
         {"input_tokens": 0, "cache_read_input_tokens": 100 * K, "service_tier": "batch"},
         0.015,
     ),
-    "29 residency": (INPUT | {"inference_geo": "us"}, 0.33),
-    "30 searches": (INPUT | {"server_tool_use": {"web_search_requests": 3}}, 0.33),
+    "residency": (INPUT | {"inference_geo": "us"}, 0.33),
+    "searches": (INPUT | {"server_tool_use": {"web_search_requests": 3}}, 0.33),
 }
 
 
@@ -72,7 +76,7 @@ def test_dollars(body, expected):
     assert dollars(body) == approx(expected)
 
 
-def test_19_stream_counts_are_running_totals():
+def test_stream_counts_are_running_totals():
     start = {
         "input_tokens": 5,
         "cache_read_input_tokens": 80 * K,
@@ -90,7 +94,7 @@ def test_19_stream_counts_are_running_totals():
     assert (usage.uncached, usage.read, usage.output, usage.speed) == (5, 80 * K, 200, "fast")
 
 
-def test_20_reasoning_inside_output():
+def test_reasoning_inside_output():
     usage = PROMPT | {
         "completion_tokens": 1000,
         "completion_tokens_details": {"reasoning_tokens": 600},
@@ -99,12 +103,12 @@ def test_20_reasoning_inside_output():
     assert cb.read_usage(usage | {"total_tokens": 101 * K}).output == 1000
 
 
-def test_21_thinking_outside_output():
+def test_thinking_outside_output():
     usage = {"promptTokenCount": K, "candidatesTokenCount": 400, "thoughtsTokenCount": 600}
     assert cb.read_usage(usage | {"totalTokenCount": 2 * K}).output == 1000
 
 
-def test_31_a_near_name_is_unpriced(tmp_path):
+def test_a_near_name_is_unpriced(tmp_path):
     table = tmp_path / "mine.csv"
     table.write_text("model,input,read,write,output\nacme-5,3,0.3,3.75,15\n", encoding="utf-8")
     billed = cb.bill(cb.make_run(model=["acme-5", "acme-5-mini"], uncached=100 * K), prices=table)
@@ -115,7 +119,7 @@ def test_31_a_near_name_is_unpriced(tmp_path):
 
 
 @pytest.mark.parametrize(("own_key", "expected"), [(False, 0.30), (True, 0.60)])
-def test_32_reported_costs_add_only_with_an_own_key(own_key, expected):
+def test_reported_costs_add_only_with_an_own_key(own_key, expected):
     costs = {"cost": 0.30, "cost_details": {"upstream_inference_cost": 0.30}, "is_byok": own_key}
     assert cb.read_usage(PROMPT | costs).reported_cost == approx(expected)
 

@@ -57,12 +57,18 @@ def test_a_unit_in_a_column_is_honoured(table):
         (f"{HEADER},notes\nacme-5,3,0.30,3,75,15", "row 2: more cells"),
         (f"{HEADER.replace(',', ';')}\nacme-5;2,5;0,25;3.125;15", "write '3.125' could be"),
         (f"{HEADER}\na,€3,1,1,1", "input '€3' is not a number"),
-        (f"{HEADER}\na,3,1,15", "row 2: fewer cells"),
+        (f"{HEADER}\na,3,1,15", "row 2: output must be filled in"),
+        (f"{HEADER},tier_above (K)\na,1,1,1,1,200", "tier_above .K.. must hold plain counts"),
     ],
 )
 def test_what_cannot_be_honoured_is_refused_by_name(table, text, message):
     with pytest.raises(ValueError, match=message):
         table(text)
+
+
+def test_a_row_may_stop_before_its_blank_cells(table):
+    (row,) = table("model,input,output,read,write,read/write ratio\na,3,15")
+    assert (row.price.read, row.price.write, row.price.output) == (None, 3, 15)
 
 
 def test_headings_can_name_the_two_lifetimes(table):

@@ -148,3 +148,21 @@ def test_a_card_has_the_rates_that_its_provider_lists(model, expected):
 def test_a_card_names_the_rates_that_a_bill_cannot_apply():
     assert "requests_kcount" in cb.price_of("sonar", provider="perplexity").doubt
     assert not cb.price_of("gpt-5.1").doubt
+
+
+def test_audio_and_pictures_are_billed_at_their_own_rates():
+    speech = {
+        "prompt_tokens": 10_000,
+        "completion_tokens": 10_000,
+        "prompt_tokens_details": {"audio_tokens": 10_000},
+        "completion_tokens_details": {"audio_tokens": 10_000},
+    }
+    picture = {
+        "promptTokenCount": 0,
+        "candidatesTokenCount": 1290,
+        "candidatesTokensDetails": shares(IMAGE=1290),
+    }
+    run = cb.run_of([speech, picture, speech])
+    billed = cb.bill(run.assign(model=["gpt-audio", "gemini-2.5-flash-image", "gpt-5.2"]))
+    assert billed["cost"][:2].tolist() == pytest.approx([0.96, 0.0387])
+    assert "no rate for audio" in billed["unpriced"][2]
