@@ -14,8 +14,8 @@ def dollars(body, **options):
     one = cb.cost(usage, cb.price_of(MODEL, on=ON))
     run = cb.run_of([usage])
     billed = cb.bill(run.assign(model=run["model"].fillna(MODEL)), on=ON)
-    if billed["inferred"].any():  # only a run infers unreported writes, and then both say so
-        assert usage.write is None and "lower bound" in " ".join(one.notes)
+    if usage.write is None and billed["write"].sum():  # only a run infers writes, and both say so
+        assert billed["inferred"].any() and "lower bound" in " ".join(one.notes)
         assert billed["cost"].sum() > one.total
     else:
         assert billed["cost"].sum() == approx(one.total)
