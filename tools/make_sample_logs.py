@@ -30,6 +30,14 @@ WEEK = (
 )
 # Week two differs twice over: Opus is the default, and a plug-in puts the time of each user turn
 # into the system prompt.
+PROJECTS = {"shop": (0, 3), "billing": (1, 4), "docs-site": (2,)}  # by the day of the week
+# The larger a result is within its range, the later its tool in this list.
+TOOL_NAMES = ("Edit", "Grep", "Grep", "Bash", "Bash", "Read", "Read", "Read")
+
+
+def filler(tokens: int) -> str:
+    """One byte a token, a quarter of what real text takes, keeps the files small."""
+    return "." * tokens
 
 
 @dataclass
@@ -51,11 +59,14 @@ class Thread:
         self.now += timedelta(seconds=self.draw(2, 20))
         self.lines.append({"type": kind, **self.head, "timestamp": f"{self.now:%FT%T}Z", **body})
 
-    def user(self, tokens: int, kind: str, blocks: int = 1) -> None:
+    def user(self, tokens: int, content: list[dict[str, Any]]) -> None:
         self.prompt += tokens
-        self.log("user", message={"role": "user", "content": [{"type": kind}] * blocks})
+        self.log("user", message={"role": "user", "content": content})
 
-    def request(self, last: str, miss_reason: str | None = None) -> None:
+    def say(self, tokens: int, blocks: int = 1) -> None:
+        self.user(tokens, [{"type": "text", "text": filler(tokens // blocks)}] * blocks)
+
+    def request(self, last: dict[str, str], miss_reason: str | None = None) -> None:
         read = self.cached if self.now - self.used < LIFETIME else 0
         off = self.model == PROXIED or (self.model == HAIKU and self.prompt < HAIKU_MINIMUM)
         write = 0 if off else self.prompt - read
@@ -70,17 +81,21 @@ class Thread:
         if miss_reason:
             message["diagnostics"] = {"cache_miss_reason": {"type": miss_reason}}
         # As in a real log, each block has a line, and only the last has the full output count.
-        for kind, so_far in [("thinking", 3), (last, output)][self.draw(0, 3) > 0 :]:
-            body = {"content": [{"type": kind}], "usage": usage | {"output_tokens": so_far}}
+        for block, so_far in [({"type": "thinking"}, 3), (last, output)][self.draw(0, 3) > 0 :]:
+            body = {"content": [block], "usage": usage | {"output_tokens": so_far}}
             self.log("assistant", message=message | body)
         self.cached, self.used, self.prompt = read + write, self.now, self.prompt + output
 
     def turn(self, tool_calls: int, result: tuple[int, int], miss_reason: str | None) -> None:
         for _ in range(tool_calls):
-            self.request("tool_use", miss_reason)
-            self.user(self.draw(*result), "tool_result")
+            call = {"type": "tool_use", "id": f"toolu_{len(self.lines)}"}
+            self.request(call, miss_reason)
+            (low, high), tokens = result, self.draw(*result)
+            call["name"] = TOOL_NAMES[(tokens - low) * len(TOOL_NAMES) // (high - low + 1)]
+            block = {"tool_use_id": call["id"], "type": "tool_result", "content": filler(tokens)}
+            self.user(tokens, [block])
             miss_reason = None
-        self.request("text")
+        self.request({"type": "text"})
 
     def text(self) -> str:
         return "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in self.lines)
@@ -90,6 +105,7 @@ def session(name: str, start: datetime, turns: int, twist: str | None) -> dict[s
     """The files of one session: its own, and its sub-agents'."""
     default = SONNET if start < MONDAYS[1] else OPUS
     head = {"sessionId": name, "isSidechain": False, "version": "simulated"}
+    head["cwd"] = next(f"/src/{one}" for one, days in PROJECTS.items() if start.weekday() in days)
     main = Thread(random.Random(name), head, PROXIED if twist == "proxy" else default, start)
     files = {}
     for turn in range(turns):
@@ -98,17 +114,20 @@ def session(name: str, start: datetime, turns: int, twist: str | None) -> dict[s
         main.now += timedelta(seconds=main.draw(420, 2400) if away else main.draw(20, 150))
         if main.prompt > COMPACT_AT:
             main.log("system", subtype="compact_boundary")
+            summary = {"role": "user", "content": filler(SUMMARY)}
+            stamp = {"timestamp": main.lines[-1]["timestamp"], "isCompactSummary": True}
+            main.lines.append({"type": "user", **head, **stamp, "message": summary})
             main.prompt, main.cached = TOOLS + SYSTEM + SUMMARY, TOOLS + SYSTEM
         elif event == "switch":
             main.model, main.cached = OPUS if default == SONNET else SONNET, 0
         elif event in ("miss", "tools"):
             main.cached, reason = 0, "tools_changed" if event == "tools" else None
         elif event == "paste":  # more blocks than the lookback reaches over
-            main.user(6_000, "text", blocks=25)
+            main.say(6_000, blocks=25)
             main.cached = TOOLS + SYSTEM
         elif start >= MONDAYS[1] and turn and main.model != PROXIED:
             main.cached, reason = TOOLS, "system_changed"
-        main.user(main.draw(40, 400), "text")
+        main.say(main.draw(40, 400))
         main.turn(main.draw(2, 6), (300, 4_200), reason)
         if turn == 3:
             # A short look-up on Haiku, too small to cache, or a longer search on Sonnet.
@@ -116,7 +135,7 @@ def session(name: str, start: datetime, turns: int, twist: str | None) -> dict[s
             own = head | {"isSidechain": True, "agentId": "look-up" if small else "search"}
             model, prompt = (HAIKU, 1_500) if small else (SONNET, 6_000)
             child = Thread(main.rng, own, model, main.now, prompt)
-            child.user(200, "text")
+            child.say(200)
             child.turn(2 if small else 6, (200, 600) if small else (1_000, 5_000), None)
             files[f"{name}/subagents/agent-{own['agentId']}.jsonl"] = child.text()
     return files | {f"{name}.jsonl": main.text()}

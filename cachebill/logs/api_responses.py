@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+from cachebill.files.times import TIME_FIELDS
 from cachebill.logs.log_file import NOTHING, LogFile, Record
 from cachebill.logs.request import Request, from_usage, unless_redacted
 from cachebill.providers.dialects import DIALECTS
@@ -17,7 +18,6 @@ _INPUTS = {name for dialect in DIALECTS.values() for name in dialect.input.split
 _IDS = ("responseId", "response_id", "id")
 _THREADS = ("thread", "session_id", "sessionId", "conversation_id")
 _USERS = ("user", "user_id")
-_CREATED = ("created", "created_at", "createTime", "create_time")
 _READ = {*_WRAPPERS, *_IDS, *_THREADS, *_USERS, "timestamp", "modelId", "type", "cost"}
 # A field of the user's own becomes a column, unless it may hold a prompt or a credential.
 _PRIVATE = re.compile(
@@ -29,10 +29,10 @@ _PROVIDERS_ID = re.compile(r"(msg|resp|chatcmpl|cmpl|gen)[-_][\w-]{12,}")  # nev
 _EARLIEST = 10**9  # seconds; a smaller `time` is a latency
 # Counts that only divide or repeat the ones that are billed.
 _BREAKDOWNS = r"""(?i:
-    [\w.]*(details|by_modality)\.[\w.]*(
-        (text|audio|image|video|prediction|cached|reasoning)_?tokens|token_?count|\.tokens)
-    | \w+_by_modality\.tokens | cacheDetails\.inputTokens | raw\..* | iterations\..*
-    | (server_tool_use|billed_units)\.\w+ )"""
+    [\w.]*(details|by_modality)\.[\w.]*(token_?count|modality|\btokens
+        | (text|audio|image|video|prediction|cached|reasoning)(_?tokens)? )
+    | prompt_(text|image)_tokens | raw_prompt_token | traffic_?type | cacheDetails\.inputTokens
+    | server_tool_use\.web_(search|fetch)_requests | (raw|context_details|billed_units)\..* )"""
 
 
 def recognises(record: Record) -> bool:
@@ -95,7 +95,8 @@ def accounted_for(dialect: str | None, holders: str = "") -> re.Pattern[str]:
     names = [re.escape(name) for text in fields if isinstance(text, str) for name in text.split()]
     return re.compile(
         rf"""(?x)[^:]*:(({"|".join(_WRAPPERS)}|x_groq|metadata|interaction{holders})\.)*
-        ((usage|usageMetadata|usage_metadata|attributes)\.)?({"|".join(names)}|{_BREAKDOWNS})$"""
+        ((usage|usageMetadata|usage_metadata|attributes)\.)?(iterations\.)?
+        ({"|".join(names)}|{_BREAKDOWNS})$"""
     )
 
 
@@ -110,7 +111,7 @@ def _usage(log: LogFile, response: Any, layers: list[Record]) -> Usage | None:
 
 
 def _request(usage: Usage, layers: list[Record], name: str | None) -> Request:
-    created = next(filter(None, (one.get(n) for one in layers for n in _CREATED)), None)
+    created = next(filter(None, (one.get(n) for one in layers for n in TIME_FIELDS)), None)
     stamps = (layer.get(field) for layer in layers for field in ("time", "timestamp"))
     time = next(filter(_is_a_date, stamps), created)
     # Some servers repeat their ids, and some logs put a session's there, or blank them out.

@@ -18,10 +18,11 @@ _OTHER_NUMBER = re.compile(
     r"|memory|cpu|disk|bytes|index|version)(?-i:(?![a-z]))"
 )
 _NAMED_IN_TEXT = re.compile(
-    rb"(?i)(?:(?<![a-z_])(?!max)[a-z_]*(?:%b)[a-z_]*tokens?(?:_?count)?|usage\.\w+|token_count\.\w+)"
-    rb"""[\\"']*\s*[:=]\s*[\\"']*[1-9]"""
-    rb"""|(?:usage|"tokens)[\\"']*:\s*\{\s*[\\"']*(?:%b)|gen_ai\.usage\.|llm\.token_count\."""
-    % (_BILLED.encode(), _BILLED.encode())
+    rf"""(?ix)
+    (?<![a-z_])(?!max)[a-z_]*({_BILLED})[a-z_]*tokens?(_?count)? [\\"']*\s*[:=]\s*[\\"']*[1-9]
+    | (usage|"tokens) [\\"']*:\s*\{{\s*[\\"']*({_BILLED})
+    | gen_ai\.usage\. | llm\.token_count\.
+    """.encode()
 )
 
 

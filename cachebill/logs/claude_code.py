@@ -3,24 +3,27 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
-from msgspec import Raw, Struct, field
+import msgspec
+from msgspec import Raw, Struct
 
 from cachebill.logs import claude_usage
 from cachebill.logs.audit import may_hold_counts
-from cachebill.logs.log_file import LogFile, Record
-from cachebill.logs.request import Request, Since, project_of, unless_redacted
+from cachebill.logs.log_file import LogFile, Record, decoder
+from cachebill.logs.request import Request, Since, inputs, project_of, unless_redacted
 
 _BOOKKEEPING = ("file-history-snapshot", "queue-operation", "permission-mode", "ai-title")
 _LONG = 2000  # bytes; a shorter line is parsed as quickly as it is judged
+_TAIL = 1000  # bytes at a line's end, in which a sub-agent's usage would be
 # With no brace before it, this "type" is the line's own. Any other spelling is simply parsed.
 _TOOL_RESULT = re.compile(
     rb'\{[^{]*+(?<="type":"user","message":)\{"role":"user","content":\[\{'
     rb'"tool_use_id":"([\w-]*)","type":"tool_result","content":()".*+(?:(?<=\}\n)|(?<=\}\r\n))',
     re.DOTALL,
 )
-_RESULT_END = re.compile(rb'\}\]\},[^{]*+(?:(?<="toolUseResult":)|$)')
+_COPY = b',"toolUseResult":'  # the tool's own form of its result, which the model never sees
 
 
 class Block(Struct, gc=False):
@@ -55,11 +58,23 @@ class Line(Struct, gc=False, rename="camel"):
     parent_uuid: str | None = None
     cwd: str | None = None
     version: str | None = None
-    cost: float | None = field(default=None, name="costUSD")
+    cost: float | None = msgspec.field(default=None, name="costUSD")
     # As `--output-format stream-json` prints them.
-    stream: str | None = field(default=None, name="session_id")
-    stream_agent: str | None = field(default=None, name="agent_id")
-    stream_parent: str | None = field(default=None, name="parent_tool_use_id")
+    stream: str | None = msgspec.field(default=None, name="session_id")
+    stream_agent: str | None = msgspec.field(default=None, name="agent_id")
+    stream_parent: str | None = msgspec.field(default=None, name="parent_tool_use_id")
+
+
+@dataclass(slots=True)
+class Thread(Since):
+    blocks: int = 0  # lookback positions since the last request
+    calling: bool = False  # the last block was a tool call
+    latest: Request | None = None  # its further lines can still raise its counts
+    message: Message = field(default_factory=Message)  # the last of those lines
+
+
+Callers = dict[str | None, Thread]  # the thread of each open tool call
+_decode = decoder(Line).decode
 
 
 def recognises(record: Record) -> bool:
@@ -69,17 +84,19 @@ def recognises(record: Record) -> bool:
 
 
 def read(log: LogFile) -> Iterator[Request]:
-    threads: dict[str, Since] = defaultdict(Since)
-    latest: dict[str, Request] = {}  # each thread's, which its further lines can still raise
-    callers: dict[str | None, Since] = {}  # the thread of each open tool call
+    threads: dict[str, Thread] = defaultdict(Thread)
+    callers: Callers = {}
     roots: dict[str | None, str] = {}
     others = claude_usage.OtherRecords(log)
     name, project, version = log.path.stem, None, None
     for data in log.lines():
         if len(data) > _LONG and _takes_tool_result(data, callers):
             continue
-        if (line := log.parse(data, Line, lenient=True)) is None:
-            continue
+        try:
+            line = _decode(data)
+        except (ValueError, RecursionError):
+            if (line := log.parse(data, Line, lenient=True)) is None:
+                continue
         thread = line.session_id or line.stream or name
         if line.is_sidechain or line.stream_parent:
             agent = line.agent_id or line.stream_agent or line.stream_parent
@@ -89,52 +106,65 @@ def read(log: LogFile) -> Iterator[Request]:
             since.resumed, version = since.resumed or version is not None, line.version
 
         if line.type == "assistant" and message and len(message.usage) > len("null"):
-            if message.model == "<synthetic>":
-                continue
-            key = unless_redacted(message.id) or unless_redacted(line.request_id)
-            if (request := claude_usage.request_of(log, data, message)) is None:
-                continue
-            request.key = key or f"{thread} {request.uncached} {request.write} {request.read}"
-            if (first := latest.get(thread)) is None or first.key != request.key:
-                request.thread, request.project, request.time = thread, project, line.timestamp
-                request.reported_cost, request.blocks = line.cost, since.blocks
-                since.blocks, since.calling = 0, False
-                first = latest[thread] = since.hand_to(request)
+            if request := _new_request(log, data, line, message, since):
+                request.thread, request.project = thread, project
                 if line.stream and not line.session_id:
                     others.streamed(request)
                 yield request
-            elif (request.output or 0) >= (first.output or 0):
-                claude_usage.update(first, request)
-            if message.diagnostics:
-                _note_miss(first, message.diagnostics)
         elif may_hold_counts(data):
             yield from others.read(data, thread, project)
 
-        if message and line.type in ("user", "assistant"):
+        if message and line.type in ("assistant", "user") and message.model != "<synthetic>":
             _note_blocks(line, message, since, callers)
         elif line.subtype == "compact_boundary":
             since.event = "compaction"
         elif line.type == "cost-state" or b'"SessionStart:resume"' in data:
-            since.resumed = thread in latest  # the totals are saved as the program exits
+            since.resumed = since.latest is not None  # the totals are saved as the program exits
 
 
-def _takes_tool_result(data: bytes, callers: dict[str | None, Since]) -> bool:
+def _new_request(
+    log: LogFile, data: bytes, line: Line, message: Message, since: Thread
+) -> Request | None:
+    """The request that a reply's line begins. A further line updates the latest one."""
+    before, since.message, new = since.message, message, None
+    usual = claude_usage.has_no_other_counts(data, message.usage)
+    same = message.id == before.id and message.usage == before.usage
+    if usual and same and message.stop_reason == before.stop_reason and not message.diagnostics:
+        return None  # as most further lines are
+    request = claude_usage.request_of(log, data, message, usual)
+    if request is None or message.model == "<synthetic>":
+        return None
+    request.key = unless_redacted(message.id) or unless_redacted(line.request_id)
+    if request.key is None:  # the lines of one reply still share their counts
+        request.key = f"{line.session_id or log.path.name} {inputs(request)}"
+    if since.latest is None or since.latest.key != request.key:
+        request.time, request.reported_cost = line.timestamp, line.cost
+        request.blocks, since.blocks, since.calling = since.blocks, 0, False
+        since.latest = new = since.hand_to(request)
+    elif (request.output or 0) >= (since.latest.output or 0):
+        claude_usage.update(since.latest, request)
+    if message.diagnostics:
+        _note_miss(since.latest, message.diagnostics)
+    return new
+
+
+def _takes_tool_result(data: bytes, callers: Callers) -> bool:
     """Most of a log's bytes need only be measured. A line that is at all unusual is parsed."""
-    if not (start := _TOOL_RESULT.match(data)) or b'okens"' in data[-1000:]:
+    start = _TOOL_RESULT.match(data)
+    if not start or (call := start[1].decode()) not in callers or b'okens"' in data[-_TAIL:]:
         return False
-    call, end = start[1].decode(), data.find(b'}]},"', begin := start.end(2))
-    if call not in callers or end < 0 or not _RESULT_END.match(data, end):
+    since, begin = callers[call], start.end(2)
+    copy = data.find(_COPY, begin)  # where there is none, -1 is the end of the line
+    end = data.rfind(b'}]},"', begin, copy)
+    several = len(since.tools) > 1 and data.find(b'"tool_use_id"', begin, end) > 0
+    if end < 0 or several or b"{" in data[end:copy]:
         return False
-    if len(callers[call].tools) > 1 and data.find(b'"tool_use_id"', begin, end) >= 0:
-        return False  # several results in one message
-    since = callers.pop(call)
+    del callers[call]
     since.result(since.tools.pop(call, None), end - begin)
     return True
 
 
-def _note_blocks(
-    line: Line, message: Message, since: Since, callers: dict[str | None, Since]
-) -> None:
+def _note_blocks(line: Line, message: Message, since: Thread, callers: Callers) -> None:
     """For the lookback, a run of tool calls is one position, and their results are another."""
     blocks = message.content if type(message.content) is list else [Block()]
     said = len(message.content.encode()) if type(message.content) is str else 0

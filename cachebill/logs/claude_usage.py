@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from cachebill.logs.log_file import LogFile, Record, decoder
 from cachebill.logs.request import Count, Request, Total, from_usage, inputs
@@ -74,11 +74,16 @@ _NONE = Details()
 _decode_tokens = decoder(Tokens).decode
 
 
-def request_of(log: LogFile, data: bytes, message: "Message") -> Request | None:
-    """The counts of a reply's line. The line is audited unless its usage is all that could count."""
+def has_no_other_counts(line: bytes, usage: Raw) -> bool:
+    """Whether a reply's line names tokens only in its usage, and has no second usage."""
+    rest = line.replace(usage, b"", 1)
+    return b"oken" not in rest and rest.count(b'sage":') <= 2  # "message" and "usage"
+
+
+def request_of(log: LogFile, data: bytes, message: "Message", usual: bool) -> Request | None:
+    """The counts of a reply's line. Any line or usage that is not the usual one is audited."""
     request = _everyday(message)
-    elsewhere = data.count(b"oken") > bytes(message.usage).count(b"oken")
-    if request is None or elsewhere or data.count(b'sage":') > 2:  # "message" and "usage"
+    if request is None or not usual:
         record: Any = log.parse(data, object)
         log.audit(record, _ACCOUNTED)
         request = request or _general(log, record["message"])
@@ -166,9 +171,9 @@ class OtherRecords:
             case {"tool_use_result": {"usage": dict()} as result}:
                 known["thread"] = f"{session}/{result.get('agentId')}"
                 model = str(result.get("resolvedModel") or "") or None
-                if request := _general(self.log, result, model=model, echo=True, **known):
-                    if all(inputs(request) != inputs(other) for other in self.unsettled):
-                        self.unsettled.append(request)
+                request = _general(self.log, result, model=model, echo=True, **known)
+                if request and inputs(request) not in map(inputs, self.unsettled):
+                    self.unsettled.append(request)
             case {"toolUseResult": {"usage": {"input_tokens": _}} as echo} | {
                 "data": {"message": {"message": {"usage": dict()} as echo}}
             }:
@@ -182,16 +187,17 @@ class OtherRecords:
             yield request
 
     def _totals(self, session: str, models: Any) -> None:
-        total = Total(session, [0, 0, 0, 0], 0.0, str(self.log.path), self.log.line)
+        total = Total(session, str(self.log.path), self.log.line)
         by_model = self.log.parse(msgspec.json.encode(models), dict[str, Used]) or {}
         for model, used in by_model.items():
-            *counts, cost = (value or 0 for value in msgspec.structs.astuple(used))
-            total.counts = [a + b for a, b in zip(total.counts, counts, strict=True)]
+            *prompt, output, cost = (value or 0 for value in msgspec.structs.astuple(used))
+            total.prompt += sum(prompt)
+            total.output += output
             total.cost += cost
             requests = [one for one in self.unsettled if family(one.model or "") == family(model)]
             # A total that also covers other calls is not shared out. The ledger lists its gap.
-            if sum(sum(inputs(request)) for request in requests) >= sum(counts[:3]):
-                _settle(requests, counts[3])
+            if sum(sum(inputs(request)) for request in requests) >= sum(prompt):
+                _settle(requests, output)
         self.log.totals.append(total)
         self.unsettled = []
 

@@ -11,14 +11,10 @@ from cachebill.logs.ledger import ancestors
 from cachebill.logs.log_file import LogFile, Record
 from cachebill.logs.request import Count, Request, Since, project_of, unless_redacted
 
-_KINDS = [
-    "session_meta",
-    "turn_context",
-    "event_msg",
-    "response_item",
-    "compacted",
+_KINDS = (
+    *("session_meta", "turn_context", "event_msg", "response_item", "compacted"),
     "token_usage_record",
-]
+)
 _ACCOUNTED = re.compile(
     r"""(?x)
     ( event_msg:payload\.info\.(total|last)_token_usage

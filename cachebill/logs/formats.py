@@ -39,6 +39,7 @@ FORMATS = {
 _TABLES = (".csv", ".tsv", *spreadsheet.WORKBOOKS)
 _DATABASES = (".db", ".sqlite", ".sqlite3")
 _PACKED = (".gz", ".tgz", ".zip", ".zst", ".xz", ".bz2")
+_BEFORE_JSON = b"\xef\xbb\xbf\xff\xfe\0 \r\n"  # byte order marks and spaces
 _HEAD = 1000  # records in which a format has to show itself
 _LARGE = 2_000_000  # bytes; a larger record is not built just to tell its format
 
@@ -75,20 +76,29 @@ def _known_format(log: LogFile, named: bool, failure: str | None) -> None:
     elif suffix in _TABLES:
         _table(log, named)
     elif named or could_be_a_log(log.path):
-        counts = log.names_counts()
-        # A log without counts is read only if it is small: it may say that it lacks them.
-        if (counts or log.path.stat().st_size <= _LARGE) and (name := _format_of(log)):
-            collect(log, name, FORMATS[name].read(log))
-        elif named or (counts and _holds_counts(log)):
-            log.refuse(failure or "not in a known format")
-        elif ".jsonl" in log.path.suffixes and not _starts_as_json(log):
-            log.refuse("not valid JSON")
+        _json(log, named, failure)
+
+
+def _json(log: LogFile, named: bool, failure: str | None) -> None:
+    with log.path.open("rb") as file:
+        first = file.readline(_LARGE)
+    name = _first_known([first]) if first.endswith(b"\n") else None
+    # Only a file that names counts is searched further, so an unrelated one is never parsed.
+    counts = name is None and log.names_counts()
+    if counts or (name is None and log.path.stat().st_size <= _LARGE):
+        name = _first_known(islice(LogFile(log.path).lines(), _HEAD))
+    if name:
+        collect(log, name, FORMATS[name].read(log))
+    elif named or (counts and _holds_counts(log)):
+        log.refuse(failure or "not in a known format")
+    elif log.path.suffix == ".jsonl" and first.lstrip(_BEFORE_JSON)[:1] not in b"{[":
+        log.refuse("not valid JSON")
 
 
 def _table(log: LogFile, named: bool) -> None:
     try:
         collect(log, "csv", plain_csv.read(log))
-    except getattr(spreadsheet, "NoTableError", ValueError):
+    except spreadsheet.NoTableError:
         log.source = None
         with log.path.open("rb") as file:
             start = file.read(2000).replace(b"\0", b"").lower()
@@ -96,20 +106,21 @@ def _table(log: LogFile, named: bool) -> None:
             raise
 
 
-def _format_of(log: LogFile) -> str | None:
-    trial = LogFile(log.path)  # its complaints are not kept
-    for data in islice(trial.lines(), _HEAD):
-        record: Any = trial.parse(data, dict[str, Raw] if len(data) > _LARGE else object)
-        if isinstance(record, dict):
-            if len(data) > _LARGE:
-                small = {key: value for key, value in record.items() if len(value) <= _LARGE}
-                record = dict.fromkeys(record, []) | {
-                    key: trial.parse(value, object) for key, value in small.items()
-                }
-            for name, adapter in FORMATS.items():
-                if adapter.recognises(record):
-                    return name
+def _first_known(lines: Iterable[bytes]) -> str | None:
+    for record in map(_outline, lines):
+        for name, adapter in FORMATS.items() if isinstance(record, dict) else ():
+            if adapter.recognises(record):
+                return name
     return None
+
+
+def _outline(data: bytes) -> Any:
+    """A record, with each large field as an empty list."""
+    parse = LogFile(Path()).parse  # its complaints are not kept
+    if len(data) <= _LARGE:
+        return parse(data, object)
+    fields = parse(data, dict[str, Raw]) or {}
+    return {key: parse(raw, object) if len(raw) <= _LARGE else [] for key, raw in fields.items()}
 
 
 def _holds_counts(log: LogFile) -> bool:
@@ -119,8 +130,3 @@ def _holds_counts(log: LogFile) -> bool:
     trial = LogFile(log.path)
     records = (trial.parse(data, object) for data in trial.lines())
     return any(unaccounted(record, NOTHING) for record in records) or bool(trial.omissions)
-
-
-def _starts_as_json(log: LogFile) -> bool:
-    with log.path.open("rb") as file:
-        return file.read(100).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \r\n")[:1] in b"{["

@@ -13,9 +13,7 @@ from cachebill.logs.request import Count, Request, Since, project_of
 _ACCOUNTED = re.compile(
     r"\w*:((\$set\.)?messages\.)?tokens\.(input|output|cached|thoughts|tool|total)$"
 )
-_UNTRACED = (
-    "Gemini CLI does not log its routing and other side calls, so its bill is a lower bound."
-)
+_UNTRACED = "Gemini CLI does not log its routing and other side calls: its bill is a lower bound."
 
 
 class Tokens(Struct, gc=False):

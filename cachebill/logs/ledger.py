@@ -1,12 +1,15 @@
 """Count each request once, however many lines and files repeat it, and check the logs' totals."""
 
 from collections import Counter, defaultdict
+from math import inf
 
 from cachebill.logs.log_file import LogFile
 from cachebill.logs.omissions import Omission
 from cachebill.logs.request import Request, Total, add_doubt, inputs
 
 Key = tuple[str | None, str | None] | str | None
+_ELSEWHERE = "its own total has {:,} more input tokens, from calls in none of the files read"
+_CUT_SHORT = "its own total has {:,} more output tokens, as replies were logged before they ended"
 _NO_SUMMARY_CALL = "The call that wrote a compaction's summary is not logged, and so not billed."
 
 
@@ -22,7 +25,7 @@ class Ledger:
         self.forks |= log.forks
         self.omissions += log.omissions
         for total in log.totals:
-            if sum(total.counts) >= sum(self.totals.get(total.session, total).counts):
+            if total.prompt >= self.totals.get(total.session, total).prompt:
                 self.totals[total.session] = total
         for request in log.requests:
             key = (request.thread, request.key) if request.local_key else request.key
@@ -40,10 +43,11 @@ class Ledger:
         for key, request in self.requests.items():
             after, request.follows = request.follows, None
             before = after and self.requests.get((key[0], after) if type(key) is tuple else after)
-            if before and before.thread != request.thread and request.thread and before.thread:
-                if not request.time or (before.time or 0) <= request.time:  # else out of turn
-                    request.follows, request.resumed = before.request, True
-                    self.forks.setdefault(request.thread, before.thread)
+            if not before or before.thread == request.thread or before.thread is None:
+                continue
+            if request.thread and (before.time or 0) <= (request.time or inf):  # else out of turn
+                request.follows, request.resumed = before.request, True
+                self.forks.setdefault(request.thread, before.thread)
         requests = [*self.requests.values(), *self._unmatched_echoes()]
         self._check_totals(requests)
         _note_unlogged_summaries(requests)
@@ -80,27 +84,18 @@ class Ledger:
             sessions[_session(request)].append(request)
         for name, total in self.totals.items():
             # A resumed session's total can go on from that of the one it replays.
-            covered = [
-                one for past in [name, *ancestors(name, self.forks)] for one in sessions[past]
-            ]
-            ours = ((*inputs(one), one.output or 0) for one in covered)
-            *prompt, output = (
-                whole - sum(parts) for whole, *parts in zip(total.counts, *ours, strict=True)
-            )
-            if sum(prompt) > 0:
-                gap = f"{sum(prompt):,} more input tokens: calls that are in none of the files read"
-            elif sum(prompt) == 0 and output > 0:
-                gap = f"{output:,} more output tokens: replies were logged before they ended"
-            else:
-                if total.cost and not (any(prompt) or output):
-                    size = sum(len(one.passes) or 1 for one in covered)
-                    columns = {"reported_total": total.cost, "reported_rows": size}
-                    for request in covered:
-                        request.extra = request.extra | columns if request.extra else columns
-                continue
-            self.omissions.append(
-                Omission(total.file, total.line, f"the log's own total has {gap}")
-            )
+            lineage = [name, *ancestors(name, self.forks)]
+            covered = [request for session in lineage for request in sessions[session]]
+            prompt = total.prompt - sum(sum(inputs(request)) for request in covered)
+            output = total.output - sum(request.output or 0 for request in covered)
+            if prompt > 0 or (prompt == 0 and output > 0):
+                gap = _ELSEWHERE.format(prompt) if prompt else _CUT_SHORT.format(output)
+                self.omissions.append(Omission(total.file, total.line, gap))
+            elif prompt == output == 0 and total.cost:
+                rows = sum(len(request.passes) or 1 for request in covered)
+                columns = {"reported_total": total.cost, "reported_rows": rows}
+                for request in covered:
+                    request.extra = request.extra | columns if request.extra else columns
 
 
 def ancestors(thread: str | None, forks: dict[str, str]) -> list[str]:

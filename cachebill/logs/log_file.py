@@ -2,10 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from functools import cache
+from io import BufferedReader
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,7 +24,8 @@ Record = dict[str, Any]
 LARGEST_RECORD = 250_000_000  # bytes; also of a file that does not have a record a line
 NOTHING = re.compile("(?!)")
 _BATCH = 1 << 18  # bytes
-_INDENTED_OR_LINE = re.compile(rb"^\{\r?\n(?:[ \t].*\n)*+\}.*\n?|.+\n?", re.MULTILINE)
+_BRACKET = ord("[")
+_INDENTED_OR_LINE = re.compile(rb"^\{\r?\n(?:[ \t].*\n)*+\}.*\n?|.+\n?|\n", re.MULTILINE)
 _HALF_AN_EMOJI = re.compile(rb"\\u[dD][89a-fA-F]\w\w")
 
 
@@ -82,42 +86,24 @@ class LogFile:
 
     def lines(self) -> Iterator[bytes]:
         """Each record's bytes, in UTF-8, with `line` kept up to date. An array gives its items."""
-        for self.line, data in self._pieces():
-            if data[0] != 91:  # "["
-                yield data
-                continue
-            try:
-                items = decoder(list[Raw]).decode(data)
-            except (ValueError, RecursionError):
-                items = []
-            yield from map(bytes, items) if items and bytes(items[0])[:1] == b"{" else [data]
-
-    def _pieces(self) -> Iterator[tuple[int, bytes]]:
-        size = self.path.stat().st_size
         with self.path.open("rb", buffering=_BATCH) as file:
-            encoding = json.detect_encoding(file.peek(4)[:4])
-            if encoding == "utf-8":
-                lines: Iterator[bytes] = file
-                first = file.readline(LARGEST_RECORD)
-            else:
-                lines = self._recoded(encoding)
-                first = next(lines, b"")
-            if len(first) >= LARGEST_RECORD:
-                raise ValueError(f"a line of over {LARGEST_RECORD // 10**6} MB")
-            if _is_json(first) or size > LARGEST_RECORD:
-                yield 1, first
-                yield from enumerate(lines, 2)
-                return
-            data = bytearray(first)
-            for line in lines:
-                data += line
-        if _is_json(data):
-            yield 1, bytes(data.strip())
-            return
-        number, counted = 1, 0
-        for piece in _INDENTED_OR_LINE.finditer(data):
-            number, counted = number + data.count(b"\n", counted, piece.start()), piece.start()
-            yield number, bytes(piece[0])
+            for number, data in self._pieces(file):
+                self.line = number
+                if data[0] == _BRACKET:
+                    yield from _items(data)
+                else:
+                    yield data
+
+    def _pieces(self, file: BufferedReader) -> Iterable[tuple[int, bytes]]:
+        encoding = json.detect_encoding(file.read(4))
+        file.seek(0)
+        lines = file if encoding == "utf-8" else self._recoded(encoding)
+        first = file.readline(LARGEST_RECORD) if lines is file else next(lines, b"\n")
+        if len(first) >= LARGEST_RECORD:
+            raise ValueError(f"a line of over {LARGEST_RECORD // 10**6} MB")
+        if _is_json(first) or self.path.stat().st_size > LARGEST_RECORD:
+            return enumerate(chain([first], lines), 1)
+        return _indented(first + (file.read() if lines is file else b"".join(lines)))
 
     def _recoded(self, encoding: str) -> Iterator[bytes]:
         with self.path.open(encoding=encoding, errors="replace", newline="\n") as file:
@@ -139,7 +125,26 @@ def decoder(shape: Any) -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(Any if shape is object else shape, strict=False)
 
 
-def _is_json(data: bytes | bytearray) -> bool:
+def _indented(data: bytes) -> Iterator[tuple[int, bytes]]:
+    """One document, or several back to back, perhaps with other lines between them."""
+    if _is_json(data):
+        yield 1, data.lstrip()
+        return
+    number = 1
+    for piece in _INDENTED_OR_LINE.finditer(data):
+        yield number, piece[0]
+        number += piece[0].count(b"\n")
+
+
+def _items(array: bytes) -> Iterable[bytes]:
+    with suppress(ValueError, RecursionError):
+        items = decoder(list[Raw]).decode(array)
+        if not items or bytes(items[0]).startswith(b"{"):
+            return map(bytes, items)
+    return [array]
+
+
+def _is_json(data: bytes) -> bool:
     try:
         decoder(Raw).decode(data)
     except (ValueError, RecursionError):

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 from cachebill.files.bundled import DATA
 from cachebill.files.times import Zone, zone_of
 from cachebill.logs.folders import files_under, usual_places
-from cachebill.logs.formats import Reader, read_file
+from cachebill.logs.formats import Reader
 from cachebill.logs.ledger import Ledger
 from cachebill.logs.log_file import LogFile
+from cachebill.logs.pool import read_all, workers_for
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -62,7 +63,8 @@ def read_logs(
     files = sorted(file for file in files_under(paths, ledger.omissions) if file[0])
     sizes = [size for size, _ in files]
     jobs = [(LogFile(Path(file), zone), file in named, reader) for _, file in files]
-    logs: Iterable[LogFile] = (read_file(*job) for job in jobs)
+    spread = parallel and reader is None  # a user's function may not pickle
+    logs = read_all(jobs, sizes, workers_for(sizes) if spread else 0)
     recognised = False
     for log in _with_bar(logs, sizes) if progress else logs:
         ledger.add(log)

@@ -63,10 +63,11 @@ class Total(Struct, gc=False):
     """What an agent says that a session, sub-agents included, has used."""
 
     session: str
-    counts: list[int]  # uncached, write, read, output
-    cost: float
     file: str
     line: int | None
+    prompt: int = 0
+    output: int = 0
+    cost: float = 0.0
 
 
 @dataclass(slots=True)
@@ -77,8 +78,6 @@ class Since:
     resumed: bool = False
     arrived: list[tuple[str, int]] = field(default_factory=list)
     tools: dict[str | None, str | None] = field(default_factory=dict)  # each open call's name
-    blocks: int = 0  # lookback positions
-    calling: bool = False  # the last block was a tool call
 
     def result(self, name: str | None, size: int) -> None:
         self.arrived.append((f"tool:{name or 'unknown'}", size))

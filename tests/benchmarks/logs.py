@@ -1,6 +1,6 @@
 """Time `cachebill bill` beside ccusage, and each format's reader. Linux only.
 
-python tests/benchmarks/logs.py ccusage GENERATOR CCUSAGE [--keep FOLDER]
+python tests/benchmarks/logs.py ccusage CCUSAGE [--keep FOLDER] [--sizes MB...]
 python tests/benchmarks/logs.py formats
 """
 
@@ -12,8 +12,13 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
+from history import History
 
 THEIR_NAMES = {
     "uncached": "inputTokens",
@@ -24,25 +29,39 @@ THEIR_NAMES = {
 
 
 def measure(command, **variables):
-    """The JSON that a process prints, and its CPU seconds, wall seconds and peak megabytes."""
-    start = time.perf_counter()
+    """The JSON that a command prints, and its CPU seconds, wall seconds and peak megabytes.
+
+    CPU time includes its workers'. Memory is the largest sum over them all, sampled 20 times a
+    second, or the peak of the largest one if that is more.
+    """
+    start, peak, ended = time.perf_counter(), 0, threading.Event()
+
+    def watch(parent):
+        nonlocal peak
+        while not ended.wait(0.05):
+            with suppress(psutil.Error):
+                family = [parent, *parent.children()]
+                peak = max(peak, sum(one.memory_info().rss for one in family))
+
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=os.environ | variables) as process:
+        threading.Thread(target=watch, args=[psutil.Process(process.pid)]).start()
         output = process.stdout.read()
         _, status, used = os.wait4(process.pid, 0)
     wall = time.perf_counter() - start
+    ended.set()
     assert status == 0, command
-    return json.loads(output), (used.ru_utime + used.ru_stime, wall, used.ru_maxrss * 1024 / 1e6)
+    memory = max(peak, used.ru_maxrss * 1024) / 1e6
+    return json.loads(output), (used.ru_utime + used.ru_stime, wall, memory)
 
 
-def histories(generator, folder):
+def histories(sizes, folder):
     """Each history's folder and true totals. What is already there is used again."""
-    for megabytes in (500, 2000):
+    for megabytes in sizes:
         root, truth = folder / f"{megabytes}MB", folder / f"{megabytes}MB.json"
         if not truth.exists():
-            command = [sys.executable, generator, root, str(megabytes), "1"]
-            truth.write_bytes(subprocess.check_output(command))
+            truth.write_text(json.dumps(History(root).write(megabytes)), "utf-8")
         yield root, json.loads(truth.read_bytes())
-    joined = folder / "2000MB-one-file/projects/all/all.jsonl"
+    joined = folder / f"{root.name}-one-file/projects/all/all.jsonl"
     if not joined.exists():
         joined.parent.mkdir(parents=True)
         with joined.open("wb") as target:
@@ -53,7 +72,7 @@ def histories(generator, folder):
 
 
 def beside_ccusage(arguments, scratch):
-    for root, truth in list(histories(arguments.generator, arguments.keep or scratch)):
+    for root, truth in list(histories(arguments.sizes, arguments.keep or scratch)):
         figures = {"cachebill": [], "ccusage": []}
         for _ in range(arguments.repeats + 1):
             ours, used = measure([sys.executable, "-m", "cachebill", "bill", root, "--json"])
@@ -61,7 +80,7 @@ def beside_ccusage(arguments, scratch):
             command = [arguments.ccusage, "claude", "daily", "--offline", "--json"]
             theirs, used = measure(command, HOME=str(scratch), CLAUDE_CONFIG_DIR=str(root))
             figures["ccusage"].append(used)
-            assert ours["requests"] == truth["requests"]
+            assert (ours["requests"], ours["partial"]) == (truth["requests"], False)
             for name, their_name in THEIR_NAMES.items():
                 assert ours[name] == theirs["totals"][their_name] == truth[name], name
         for tool, (_warm_up, *runs) in figures.items():
@@ -111,8 +130,8 @@ if __name__ == "__main__":
     parts = parser.add_subparsers(required=True)
     parts.add_parser("formats").set_defaults(run=formats)
     part = parts.add_parser("ccusage")
-    part.add_argument("generator", help="make_claude_logs.py")
-    part.add_argument("ccusage", help="its executable")
+    part.add_argument("ccusage", help="its native executable, without the Node launcher")
+    part.add_argument("--sizes", type=int, nargs="+", default=[500, 2000], metavar="MB")
     part.add_argument("--keep", type=Path, help="a folder in which the 4.5 GB of histories stay")
     part.add_argument("--repeats", type=int, default=5)
     part.set_defaults(run=beside_ccusage)

@@ -59,7 +59,9 @@ def test_real_responses_in_every_dialect(shared, tmp_path):
     lines = (json.dumps({"provider": row["provider"], "body": row["body"]}) for row in rows)
     (tmp_path / "raw.jsonl").write_text("\n".join(lines), encoding="utf-8")
     run = cb.read_logs(tmp_path)
-    assert left_out(run).empty
+    # Two responses ran searches that carry a fee, under names that no dialect reads.
+    reasons = left_out(run)["reason"]
+    assert reasons.str.contains("grounding_tool_count|web_search_requests").tolist() == [True] * 2
     expected = pd.DataFrame(row["expected"] for row in rows)
     assert run[COUNTS].sum().to_dict() == expected[COUNTS].sum().to_dict()
 
