@@ -25,8 +25,8 @@ def measure(channel: Any, unit: str, field: str = "value", **options: Any) -> An
 def colour(series: Names, legend: bool = True, symbol: str = "square") -> alt.Color:
     others = cycle(OTHERS)
     scale = alt.Scale(domain=series, range=[COLOURS.get(name) or next(others) for name in series])
-    widest = max(map(len, series)) + 7  # in letters; about 66 fit the narrowest chart
-    wrap = 0 if len("".join(series)) + 7 * len(series) < 66 else max(66 // widest, 1)
+    widest = max(map(len, series)) + 7  # in letters; about 60 fit the narrowest chart
+    wrap = 0 if len("".join(series)) + 7 * len(series) < 60 else max(60 // widest, 1)
     size = 500 if symbol == "stroke" else 150
     key = alt.Legend(title=None, columns=wrap, symbolType=symbol, symbolSize=size)
     return alt.Color("series:N", scale=scale, legend=key if legend else None)

@@ -110,7 +110,7 @@ def strip(prompts: Sequence[Any], run: pd.DataFrame, title: str = "") -> Figure:
 
 def sentence(text: str, title: str = "") -> Figure:
     """Words where a chart would stand."""
-    return Figure(_sentence(title), rows=pd.DataFrame({"lines": [wrap(text, 66)]}))
+    return Figure(_sentence(title), rows=pd.DataFrame({"lines": [wrap(text, 52)]}))
 
 
 def _long(table: Table, unit: str) -> tuple[pd.DataFrame, Names]:
@@ -141,7 +141,8 @@ def _sentence(title: str) -> Any:
 
 @layout
 def _bars(series: Names, unit: str, title: str, legend: bool) -> Any:
-    x, y = measure(alt.X, unit), alt.Y("x:N", title=None, sort=None).axis(labelLimit=260)
+    x, y = measure(alt.X, unit), alt.Y("x:N", title=None, sort=None).axis(labelLimit=240)
+    y = y.scale(type="band", paddingInner=0.15)
     stack = alt.Chart(_ROWS).mark_bar()
     stack = stack.encode(x, y, colour(series, legend), order="order:Q", tooltip=_tips("", unit))
     totals = alt.Chart(alt.NamedData("totals")).mark_text(align="left", dx=5)
@@ -193,6 +194,6 @@ def _strip(title: str) -> Any:
     marks = alt.Chart(alt.NamedData("marks")).mark_point(
         size=130, fill=INK, stroke="white", opacity=1, xOffset=aside
     )
-    key = alt.Legend(title=None, symbolStrokeWidth=0, symbolSize=150)
+    key = alt.Legend(title=None, orient="bottom", symbolStrokeWidth=0, symbolSize=150)
     marks = marks.encode(x, y, alt.Shape("mark:N", scale=shapes, legend=key), tooltip="mark:N")
     return (blocks + marks).properties(title=title, height=alt.Step(22))

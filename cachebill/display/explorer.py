@@ -6,86 +6,189 @@ from typing import Any
 
 import pandas as pd
 
-from cachebill.billing import bill, totals
-from cachebill.datasets.recordings import recording
-from cachebill.display import charts
+from cachebill.billing import bill, doubts, totals
+from cachebill.display import charts, scenarios
 from cachebill.display.controls import choice, slider, switch
-from cachebill.display.figure import Figure
+from cachebill.display.events import EVENTS, NEED_THE_HEAD, with_event
 from cachebill.display.panel import Panel
-from cachebill.display.scenarios import EVENTS, RECORDED, SIMULATED, scenario, with_event
-from cachebill.formula import charges_for_writes
+from cachebill.display.scenarios import USUAL_MODEL, Scenario
+from cachebill.display.wording import money, rules_applied
 from cachebill.prices.lookup import price_of, snapshots
 from cachebill.prices.price import RATES, Price
+from cachebill.prices.rates import charges_for_writes
+from cachebill.providers.cache_rules import rules_of
+from cachebill.runs import prompts
 
+OWN, YOURS = "its own models and dates", "your run"
 _LABELS = {"input": "uncached input", "write_long": "long write"}
 
 
-def explorer(run: str = "long", model: str = "claude-sonnet-5") -> Panel:
-    """Open the explorer on one of the course's runs."""
-    dates = snapshots()["date"]
-    cards = {name: price_of(name, on=dates[name]) for name in dates.index}
-    titles = {name: f"{recording(name)['title']} (recorded)" for name in RECORDED}
-    titles[SIMULATED] = "The 50-turn task (simulated)"
-    for value, known in ((run, titles), (model, cards)):
-        if value not in known:
-            raise ValueError(f"The explorer has no {value!r}. Choose from: {', '.join(known)}.")
-    controls = {
-        "run": choice("run", titles.keys(), run),
-        "model": choice("priced as", cards.keys(), model),
-        "event": choice("insert an event", EVENTS),
-        "turn": slider("from turn", 5, 2, 50),
-        **{rate: slider(f"{_LABELS.get(rate, rate)} $/M", 0, 0, 1, 0.001) for rate in RATES},
-        "minimum": switch("minimum length", True),
-        "long": switch("long lifetime"),
-    }
+def explorer(run: str | pd.DataFrame = "evening", model: str | None = None) -> Panel:
+    """Open the bill explorer on any run, or on one of the course's by its name.
 
-    def load_turns() -> None:
-        controls["turn"].max = len(scenario(controls["run"].value, model).run)
+    It opens at the run's own models and dates, or as Sonnet 5 if they have no price.
+    """
+    return Explorer(run, model).panel
 
-    def load_prices() -> None:
-        card = cards[controls["model"].value]
+
+class Explorer:
+    def __init__(self, run: str | pd.DataFrame, model: str | None) -> None:
+        self.listed = {name: price_of(name, on=day) for name, day in snapshots()["date"].items()}
+        if model and model not in self.listed:
+            self.listed[model] = price_of(model)
+        runs = scenarios.offered()
+        if not isinstance(run, str):
+            self.yours, run, runs = scenarios.given(run), YOURS, {YOURS: YOURS} | runs
+        elif run not in runs.values():
+            raise ValueError(
+                f"The explorer has no {run!r}. Choose from: {', '.join(runs.values())}."
+            )
+        self.first_model: str | None = None  # what the run in the picker opens at
+        self.controls = {
+            "run": choice("run", runs, run),
+            "model": choice("priced as", [OWN, *self.listed], model),
+            "event": choice("insert an event", EVENTS),
+            "turn": slider("from turn", 5, 2, 50),
+            **{rate: slider(f"{_LABELS.get(rate, rate)} $/M", 0, 0, 1, 0.001) for rate in RATES},
+            "minimum": switch("minimum length", True),
+            "long": switch("long lifetime"),
+        }
+        presets = {"run": self.load_run, "model": self.load_prices}
+        self.panel = Panel(self.view, presets, **self.controls)
+        self.panel.put_below(*RATES, "minimum", "long")
+
+    def scenario(self) -> Scenario:
+        run, model = self.controls["run"].value, self.controls["model"].value
+        if run == YOURS:
+            return self.yours
+        return scenarios.named(run, USUAL_MODEL if model == OWN else model)
+
+    def cards(self) -> list[Price | None]:
+        model = self.controls["model"].value
+        return self.scenario().cards if model == OWN else [self.listed[model]]
+
+    def load_run(self) -> None:
+        scenario, picker = self.scenario(), self.controls["model"]
+        self.controls["turn"].max = max(len(scenario.run), 2)
+        priced = any(scenario.cards)
+        picker.unavailable = [] if priced else [OWN]
+        # A model that the learner picked stays, so that runs can be compared at one price.
+        follows, self.first_model = picker.value == self.first_model, OWN if priced else USUAL_MODEL
+        if picker.value == OWN or (follows and picker.value != self.first_model):
+            picker.value = self.first_model
+            self.load_prices()
+        self.offer_events()
+
+    def load_prices(self) -> None:
+        card, *others = self.cards()
         for rate in RATES:
-            listed = getattr(card, rate) or 0
-            controls[rate].max = card.input if rate == "read" else 3 * (listed or card.input)
-            controls[rate].value = listed
+            # A slider shows only a rate that is paid: no one set can show several models'.
+            shown = card and not others and (rate != "write" or charges_for_writes(card))
+            self.controls[rate].layout.display = (
+                None if shown and getattr(card, rate) is not None else "none"
+            )
+            if card:
+                listed = getattr(card, rate) or 0
+                top = max(card.input, listed) if rate == "read" else 3 * (listed or card.input)
+                self.controls[rate].max = round(top, 6) or 1
+                self.controls[rate].value = listed
+        self.offer_events()
+
+    def offer_events(self) -> None:
+        scenario, picker = self.scenario(), self.controls["event"]
+        ruled = all(card and rules_of(card.model, missing_ok=True) for card in self.cards())
+        picker.unavailable = [
+            label
+            for label, event in EVENTS.items()
+            if event
+            and not (
+                ruled and len(scenario.run) > 1 and (scenario.head or event not in NEED_THE_HEAD)
+            )
+        ]
+        if picker.label in picker.unavailable:
+            picker.value = ""
 
     def view(
-        run: str, model: str, event: str, turn: int, minimum: bool, long: bool, **rates: Any
-    ) -> tuple[Figure, dict[str, str]]:
-        card = cards[model]
-        charges_writes = charges_for_writes(card)
-        long = long and card.write_long is not None
-        controls["write"].disabled = long or not charges_writes
-        controls["write_long"].disabled = not long
-        controls["long"].disabled = card.write_long is None
-        controls["turn"].disabled = not event
-        if not charges_writes:
+        self, run: str, model: str, event: str, turn: int, minimum: bool, long: bool, **rates: float
+    ) -> tuple[Any, ...]:
+        scenario, cards = self.scenario(), self.cards()
+        if self.controls["event"].label in self.controls["event"].unavailable or not any(cards):
+            return "This run does not record what these settings need.", {}
+        card = cards[0] if len(cards) == 1 else None
+        can_last = bool(card and card.write_long)
+        as_model = None if model == OWN else card
+        tokens, notes, rules = _tokens(scenario, as_model, event, turn, minimum, long and can_last)
+        self.disable(
+            turn=not event,
+            minimum=model == OWN,  # a model's own counts are facts
+            long=not can_last,
+            write=long and can_last,
+            write_long=not tokens["write_long"].any(),
+        )
+        if card and not charges_for_writes(card):
             rates["write"] = rates["input"]
-        tokens, notes = _tokens(run, card, event, turn, minimum, long)
-        billed = bill(tokens, price=replace(card, **rates), minimum=False)
-        return charts.turns(billed, f"{titles[run]}, as {model}", notes), readout(billed)
+        moved = {
+            name: rate for name, rate in rates.items() if rate != (getattr(card, name, 0) or 0)
+        }
+        price = replace(card, **moved) if card and moved else None  # type: ignore[arg-type]
+        billed = bill(tokens, price=price, minimum=False)
+        if not card:
+            rules = [*rules, "Each request pays its own model's prices. Pick one to move them."]
+        title = scenario.title if model == OWN else f"{scenario.title}, as {model}"
+        return charts.turns(billed, title, notes), readout(billed), rules
 
-    return Panel(view, {"run": load_turns, "model": load_prices}, **controls)
+    def disable(self, **controls: bool) -> None:
+        for name, disabled in controls.items():
+            self.controls[name].disabled = bool(disabled)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=16)
 def _tokens(
-    run: str, card: Price, event: str, turn: int, minimum: bool, long: bool
-) -> tuple[pd.DataFrame, dict[int, str]]:
-    """The buckets, settled at list prices so that a price slider moves no tokens."""
-    changed = with_event(scenario(run, card.model), event, turn, card.model, long)
-    tokens = bill(changed.run, price=card, minimum=minimum)[list(changed.run)]
-    return tokens.assign(write_long=tokens["write"]) if long else tokens, changed.notes
+    scenario: Scenario, card: Price | None, event: str, turn: int, minimum: bool, long: bool
+) -> tuple[pd.DataFrame, dict[int, str], list[str]]:
+    """The buckets, settled at list prices so that a price slider moves no tokens.
+
+    With them come the turns' labels, and the rules that shaped the bill.
+    """
+
+    def settled(run: pd.DataFrame) -> pd.DataFrame:
+        # Without its fingerprint, a billed run's counts stand as if they had been reported.
+        billed = bill(run, price=card, minimum=minimum).drop(columns="fingerprint")
+        return billed.assign(write_long=billed["write"].fillna(0)) if long else billed
+
+    before = settled(scenario.run)
+    overrides = {} if minimum or not card else {"minimum": 0}
+    run, notes = with_event(scenario, before, event, turn, card and card.model, **overrides)
+    run = settled(run) if event else run
+
+    rules = []
+    for one in filter(None, [card] if card else scenario.cards):
+        its = run[run["price_row"].str.startswith(f"{one.model} (")]
+        rules += rules_applied(prompts(its), one if card and minimum else replace(one, minimum=0))
+    if card and minimum and event in ("timestamp", "rebuild") and scenario.head:
+        if scenario.head[0] < (card.minimum or 0):
+            rules.append(f"The tools alone are under the minimum of {card.minimum:,} tokens.")
+    if event == "idle gap" and run["read"].equals(before["read"]):
+        rules.append("The gap loses nothing. Where no lifetime is published, nothing expires.")
+    if long:
+        rules.append("Every write buys the long lifetime. The run's own misses stay as they were.")
+    rules += list(doubts(run).dropna().str.split("\n").explode().unique()[:2])
+    if unpriced := run["cost"].isna().sum():
+        rules.append(f"The bill leaves out requests that have no price: {unpriced:,}.")
+    return run, notes, list(dict.fromkeys(rules))
 
 
 def readout(billed: pd.DataFrame) -> dict[str, str]:
     figures = totals(billed)
-    free = figures["cost"] == 0
+
+    def shown(name: str, form: str) -> str:
+        return form.format(figures[name]) if abs(figures[name]) < float("inf") else "unknown"
+
     return {
-        "Bill": f"${figures['cost']:.4f}",
-        "Flat estimate": f"${figures['no_cache_cost']:.4f}",
-        "Flat ÷ bill": "no bill" if free else f"{figures['ratio']:.2f}×",
-        "Hit rate": f"{figures['hit_rate']:.0%}",
-        "Output's share": "no bill" if free else f"{figures['output_share']:.0%}",
-        "Net saving": f"{'−' * int(figures['saving'] < -1e-12)}${abs(figures['saving']):.4f}",
+        "Bill, in part" if figures["partial"] else "Bill": money(figures["cost"]),
+        "Flat estimate": money(figures["no_cache_cost"]),
+        "Flat ÷ bill": shown("ratio", "{:.2f}×") if figures["cost"] else "no bill",
+        "Hit rate": shown("hit_rate", "{:.0%}"),
+        "Output's share": shown("output_share", "{:.0%}") if figures["cost"] else "no bill",
+        "Net saving": money(figures["saving"]),
     }

@@ -19,7 +19,7 @@ Bundle = tuple[dict[str, Any], dict[str, Any]]
 VEGA_LITE = "5.21"  # the major version that JupyterLab carries
 INK = "#222222"
 WIDTH = 720  # of a saved picture, in pixels
-_NARROWEST, _WIDEST = 520, 860  # a chart is laid out anew between these, and scaled down below
+_NARROWEST, _WIDEST = 400, 860  # in a browser, a chart follows the window between these
 # Paul Tol's colour-blind-safe scheme, for all that is not a bucket.
 OTHERS = ("#332288", "#44AA99", "#882255", "#999933", "#000000", "#88CCEE", "#117733", "#DDCC77")
 _TEXT = {"labelFontSize": 13, "titleFontSize": 13, "labelColor": INK, "titleColor": INK}
@@ -39,25 +39,9 @@ _LOOK: Spec = {
     **{mark: {"tooltip": True, "color": OTHERS[0]} for mark in ("bar", "line", "point", "circle")},
     "rect": {"tooltip": True},
 }
-_EMBEDDING = {
-    # Vega's menu would offer to send the chart, with a learner's figures, to an online editor.
-    "actions": False,
-    "renderer": "svg",
-    "defaultStyle": ".vega-embed { display: block } "
-    ".vega-embed svg.marks { display: block; max-width: 100%; height: auto } "
-    "@media (max-width: 1000px) { "
-    ".jp-OutputArea-child:has(.vega-embed) > .jp-OutputPrompt { display: none } }",
-}
-# Opening a sidebar resizes no window, so the room is also measured twice a second.
-_ROOM = f"clamp(containerSize()[0] || {WIDTH}, {_NARROWEST}, {_WIDEST})"
-_FOLLOW_THE_WINDOW = [
-    {
-        "name": "room",
-        "init": _ROOM,
-        "on": [{"events": "window:resize, timer{500}", "update": _ROOM}],
-    },
-    {"name": "width", "expr": "room"},
-]
+# Vega's menu would offer to send the chart, with a learner's figures, to an online editor.
+_EMBEDDING = {"actions": False, "renderer": "svg", "defaultStyle": False}
+_FITTED = {"type": "fit-x", "contains": "padding"}
 _ESCAPES = re.compile(r"\\(?:\\|[bf]|u00[01][0-9a-f]|u202[89]|ufff[ef])")  # in JSON
 # Vega looks labels up in JavaScript objects, which all have these names already.
 _TAKEN = re.compile(
@@ -112,32 +96,57 @@ def styled(chart: Spec) -> Spec:
     spec["usermeta"] = {"embedOptions": _EMBEDDING}
     if title := spec.pop("title", None):
         title = title if isinstance(title, dict) else {"text": title}
-        for part, letters in (("text", 60), ("subtitle", 78)):
-            if isinstance(title.get(part), str):
-                title[part] = wrap(title[part], letters) or [""]
-        spec["title"] = title | {"frame": "bounds"}
+        spec["title"] = wrapped(title, WIDTH) | {"frame": "bounds"}
     views = spec.get("vconcat", [spec])
     if all(map(_can_stretch, views)):
-        spec["autosize"] = {"type": "fit-x", "contains": "padding"}
+        spec["autosize"] = _FITTED
         for view in views:
-            view["width"] = WIDTH
+            view["width"] = min(_width_of(view), WIDTH)
     return spec
 
 
+def _width_of(view: Spec) -> Any:
+    widths = (plot.get("width", "container") for plot in [view, *view.get("layer", [])])
+    return next((width for width in widths if width != "container"), WIDTH)
+
+
 def _can_stretch(view: Spec) -> bool:
-    """Whether this is one plot, whose width its author left open."""
-    plots = [view, *view.get("layer", [])]
+    """Whether this is one plot, with no width of its own or one that a window may not have."""
+    width = _width_of(view)
     return (
         ("mark" in view or "layer" in view)
         and not {"row", "column", "facet"} & set(view.get("encoding", {}))
-        and all(plot.get("width", "container") == "container" for plot in plots)
+        and isinstance(width, int | float)
+        and width >= _NARROWEST
     )
 
 
+def wrapped(title: Spec, width: int) -> Spec:
+    """The title with its text in lines that fit so many pixels."""
+    for part, letter in (("text", 8), ("subtitle", 6.3)):
+        text = title.get(part)
+        if isinstance(text, str | list):
+            lines = [text] if isinstance(text, str) else text
+            title = title | {part: [x for line in lines for x in wrap(line, int(width / letter))]}
+    return title
+
+
 def following_the_window(spec: Spec) -> Spec:
-    if spec.get("autosize") != {"type": "fit-x", "contains": "padding"}:
+    """The spec for a browser, where it is as wide as the room that it has."""
+    if spec.get("autosize") != _FITTED:
         return spec
-    return spec | {"params": [*spec.get("params", []), *_FOLLOW_THE_WINDOW]}
+    own = spec.get("vconcat", [spec])[0]["width"]
+    room = f"clamp(containerSize()[0] || {own}, {_NARROWEST}, {own if own < WIDTH else _WIDEST})"
+    # Opening a sidebar resizes no window, so the room is also measured twice a second.
+    measured = {"init": room, "on": [{"events": "window:resize, timer{500}", "update": room}]}
+    signals = [{"name": "room", **measured}, {"name": "width", "expr": "room"}]
+    spec = spec | {"params": [*spec.get("params", []), *signals]}
+    if title := spec.get("title"):
+        for part, narrow in wrapped(title, _NARROWEST).items():
+            if narrow != title[part]:
+                lines = f"room < {WIDTH} ? {json.dumps(narrow)} : {json.dumps(title[part])}"
+                spec["title"] = spec["title"] | {part: {"expr": lines}}
+    return spec
 
 
 def drawable(text: str) -> Any:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from textwrap import wrap
 from typing import Any
 
 import anywidget
@@ -16,12 +15,14 @@ import vl_convert
 from cachebill.display.charts import sentence
 from cachebill.display.figure import (
     VEGA_LITE,
+    WIDTH,
     Bundle,
     Figure,
     bundle,
     drawable,
     figure,
     following_the_window,
+    wrapped,
 )
 
 View = Callable[..., tuple[Any, ...]]
@@ -67,7 +68,7 @@ class Panel(widgets.VBox):  # type: ignore[misc]
         """Move these controls under the chart, so that on a small screen it stays in view."""
         above = [control for name, control in self.controls.items() if name not in names]
         below = [self.controls[name] for name in names]
-        self.children = [_knobs(*above, self.reset_button), self._screen, _knobs(*below)]
+        self.children = [_knobs(*above), self._screen, _knobs(*below, self.reset_button)]
 
     def set(self, **values: Any) -> None:
         """Move several controls, and draw once."""
@@ -122,8 +123,8 @@ class Panel(widgets.VBox):  # type: ignore[misc]
         notes = [" · ".join(totals[first : first + 3]) for first in range(0, len(totals), 3)]
         notes += [*self.rules, *title.get("subtitle", [])]
         notes.append("This is a picture of the panel. Run the cell to get its controls.")
-        subtitle = drawable(json.dumps([line for note in notes for line in wrap(note, 78)]))
-        data, metadata = bundle(spec | {"title": title | {"subtitle": subtitle}})
+        title = wrapped(title | {"subtitle": drawable(json.dumps(notes))}, WIDTH)
+        data, metadata = bundle(spec | {"title": title})
         return super()._repr_mimebundle_(**options) | data, metadata
 
 

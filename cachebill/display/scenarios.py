@@ -1,88 +1,77 @@
-"""The runs that the bill explorer offers, and the events that it can insert into them."""
+"""The runs that the bill explorer offers."""
 
-from functools import cache
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cache, cached_property
 
-import numpy as np
 import pandas as pd
 
+from cachebill.billing import bill
 from cachebill.breaks import find_breaks
 from cachebill.cache import simulate
 from cachebill.datasets.recordings import recorded_run, recording
+from cachebill.datasets.sessions import session, sessions
+from cachebill.prices.matching import matches_of
+from cachebill.prices.price import Price
 from cachebill.prompts.workload import conversation
-from cachebill.providers.cache_rules import rules_of
-from cachebill.runs import counts, make_run, prompts
+from cachebill.runs import time_order
 
 RECORDED = ("short", "long", "output-heavy", "memory-frozen", "memory-rebuilt", "compaction")
 SIMULATED = "50-turn task"
-EVENTS = {
-    "none": "",
-    "timestamp in the system prompt": "timestamp",
-    "system rebuild": "rebuild",
-    "idle gap of 45 minutes": "idle gap",
-    "compaction to a tenth": "compaction",
-}
-IDLE_SECONDS = 45 * 60
-SUMMARY_SHARE = 0.1
+USUAL_MODEL = "claude-sonnet-5"  # for a run whose own model has no price
 
 
-class Scenario(NamedTuple):
-    run: pd.DataFrame
-    notes: dict[int, str]  # by turn
-    tools: int  # tokens
-    system: int
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    title: str
+    run: pd.DataFrame  # in time order, indexed by turn from 1
+    head: tuple[int, int] | None = None  # the tokens of the tools and of the system prompt
+    billable: bool = True  # False where the run's own model is only a stand-in
+
+    @cached_property
+    def cards(self) -> list[Price | None]:
+        """The distinct prices that the run pays as it is. None stands for having no price."""
+        if not self.billable:
+            return [None]
+        paid = (match.price for match in matches_of(bill(self.run))[1])
+        return list({repr(card): card for card in paid}.values())
+
+    @cached_property
+    def breaks(self) -> dict[int, str]:
+        """A label for each turn that lost cached tokens."""
+        # Any priced model will do: looking a local one up would only load the price library.
+        found = find_breaks(self.run, model=None if self.billable else USUAL_MODEL, minimum=False)
+        labels = "break: " + found["cause"].replace("unknown", "cause unknown")
+        return dict(found["event"].fillna(labels) if self.head and "event" in found else labels)
+
+
+def offered() -> dict[str, str]:
+    """Each run's label in the picker, and its name."""
+    kinds = {"real": sessions().index, "recorded": RECORDED, "simulated": [SIMULATED]}
+    return {f"{name} ({kind})": name for kind, names in kinds.items() for name in names}
 
 
 @cache
-def scenario(name: str, model: str) -> Scenario:
-    if name == SIMULATED:
-        task = conversation()
-        tools, system = task[0].blocks
-        return Scenario(simulate(task, model, minimum=0), {}, tools.tokens, system.tokens)
-    return _recorded(name)
+def named(name: str, model: str) -> Scenario:
+    """`model` matters only to the simulated task, which goes through that model's cache."""
+    if name != SIMULATED:
+        return _stored(name)
+    task = conversation()
+    tools, system = (block.tokens for block in task[0].blocks)
+    return Scenario("The 50-turn task (simulated)", simulate(task, model), (tools, system), False)
 
 
 @cache
-def _recorded(name: str) -> Scenario:
-    run, parts = recorded_run(name), recording(name)["steps"][0]["parts"]
-    # Any priced model will do: looking the local one up would only load the price library.
-    notes = {turn: run["event"][turn] for turn in find_breaks(run, model="claude-sonnet-5").index}
-    return Scenario(run, notes, parts[0]["tokens"], parts[1]["tokens"])
+def _stored(name: str) -> Scenario:
+    if name in (real := sessions()).index:
+        return Scenario(f"{real['shows'][name]} (real)", session(name))
+    whole = recording(name)
+    tools, system = (part["tokens"] for part in whole["steps"][0]["parts"][:2])
+    return Scenario(f"{whole['title']} (recorded)", recorded_run(name), (tools, system), False)
 
 
-def with_event(base: Scenario, event: str, turn: int, model: str, long: bool) -> Scenario:
-    """An event caps what a request can read at the part of the prefix that survives it."""
-    prompt, read, output = prompts(base.run), *(counts(base.run, n) for n in ("read", "output"))
-    rules, at, notes = rules_of(model), turn - 1, dict(base.notes)
-    survives, changed = np.full(len(prompt), np.inf), base.run["inferred"].to_numpy(copy=True)
-    if event == "timestamp":
-        survives[at:] = base.tools
-    elif event == "rebuild":
-        survives[at] = base.tools
-    elif event == "idle gap":
-        lifetime = rules.long_lifetime if long else rules.lifetime
-        survives[at] = np.inf if (lifetime or 0) > IDLE_SECONDS else 0
-    elif event == "compaction":
-        head = base.tools + base.system
-        history = min(prompt[at - 1 : at + 1]) - head
-        summary = round(history * SUMMARY_SHARE)
-        # The history stays shorter until the run compacts by itself.
-        shrinks = np.flatnonzero(np.diff(prompt[at:]) < 0)
-        shorter = slice(at, at + 1 + shrinks[0] if len(shrinks) else None)
-        prompt, read = prompt.copy(), read.copy()
-        prompt[shorter] -= history - summary
-        read[shorter] = np.maximum(
-            read[shorter] - (history - summary), np.fmin(read[shorter], head)
-        )
-        survives[at], changed[shorter] = head, True
-        # The call that writes the summary is a request of its own.
-        prompt, read = (np.insert(column, at, head + history) for column in (prompt, read))
-        output, changed = np.insert(output, at, summary), np.insert(changed, at, True)
-        survives = np.insert(survives, at, np.inf)
-        notes = {old + (old >= turn): note for old, note in notes.items()}
-    if event:
-        notes[turn] = f"inserted {event}"
-    lost = survives < read
-    read = np.where(lost, np.fmin(survives, read) // rules.block * rules.block, read)
-    run = make_run(uncached=prompt - read, read=read, output=output, inferred=changed | lost)
-    return base._replace(run=run.set_axis(pd.RangeIndex(1, len(run) + 1, name="turn")), notes=notes)
+def given(run: pd.DataFrame) -> Scenario:
+    billed = bill(run)
+    if billed.empty:
+        raise ValueError("The run has no requests, so there is nothing to explore.")
+    turns = pd.RangeIndex(1, len(billed) + 1, name="turn")
+    return Scenario("Your run", billed.iloc[time_order(billed)].set_axis(turns))

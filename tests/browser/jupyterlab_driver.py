@@ -1,5 +1,6 @@
 """Drive real JupyterLab on loopback with Chromium, refusing every other address."""
 
+import ast
 import json
 import os
 import secrets
@@ -11,11 +12,7 @@ import time
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
-SETTINGS = {
-    # JupyterLab would otherwise draw only the cells in view.
-    "notebook-extension/tracker": {"windowingMode": "none"},
-    "apputils-extension/notification": {"fetchNews": "false"},
-}
+SCREEN, PROJECTOR = (1280, 720), (853, 480)  # the second is the first at 150%
 # Press a key, and wait for the frame after the totals change.
 REPAINT = """panel => { window.repaint = new Promise(done => {
   let start;
@@ -26,21 +23,32 @@ REPAINT = """panel => { window.repaint = new Promise(done => {
   }).observe(panel.querySelector(".cachebill-totals"), { childList: true });
   setTimeout(() => done(null), 3000);
 })}"""
-# JupyterLab draws charts on a canvas, where a test can see neither marks nor labels.
-AS_SVG = """async () => {
-  const walk = widget => [widget, ...[...widget.children()].flatMap(walk)];
-  for (const widget of jupyterapp.shell.currentWidget.content.widgets.flatMap(walk))
-    await widget._result?.view.renderer("svg").runAsync();
-}"""
-SETTLED = """async () => {
+ASK = """async expression => {
   const { kernel } = jupyterapp.shell.currentWidget.sessionContext.session;
-  await kernel.requestExecute({ code: "", silent: true }).done;
-  await new Promise(done => setTimeout(done, 200));
+  const request = { code: "", silent: true, user_expressions: { answer: expression } };
+  return (await kernel.requestExecute(request).done).content.user_expressions.answer;
 }"""
+# What a person reads on a panel: each control's setting by its label, the totals and the rules.
+READ = """panel => {
+  const all = (selector) => [...panel.querySelectorAll(selector)];
+  const setting = (control) =>
+    control.querySelector("select")?.value ??
+    control.querySelector("[type=checkbox]")?.checked ??
+    Number(control.querySelector("[type=text]").value.replaceAll(",", ""));
+  const controls = all(".cachebill-control, .widget-checkbox");
+  return {
+    controls: Object.fromEntries(controls.map((one) => [
+      one.querySelector(":scope > span, .widget-label-basic").textContent.trim(), setting(one)])),
+    totals: Object.fromEntries(
+      all(".cachebill-totals > div").map((item) => [...item.children].map((x) => x.textContent))),
+    rules: all(".cachebill-rules > div").map((rule) => rule.textContent),
+  };
+}"""
+FRAMES = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
 KEY = """handle => {
   if (handle.type === "checkbox") return "Space";
   if (handle.options) return handle.selectedIndex < handle.length - 1 ? "ArrowDown" : "ArrowUp";
-  const [now, low, high] = [handle.ariaValueNow, handle.ariaValueMin, handle.ariaValueMax];
+  const [now, low, high] = [handle.value, handle.min, handle.max];
   return now - low > high - now ? "ArrowLeft" : "ArrowRight";
 }"""
 
@@ -51,13 +59,18 @@ def charts_in(path):
     return sum("image/png" in out.get("data", {}) for c in cells for out in c.get("outputs", []))
 
 
+def eventually(look, wanted=bool, seconds=20):
+    """What `look` gives once it is `wanted`, or when the time is up."""
+    deadline = time.monotonic() + seconds
+    while not wanted(seen := look()) and time.monotonic() < deadline:
+        time.sleep(0.03)
+    return seen
+
+
 @contextmanager
-def server(home):
-    """`cachebill lab` on a fresh copy of the course. Gives its address and token."""
-    for name, values in SETTINGS.items():
-        path = home / "config/lab/user-settings/@jupyterlab" / f"{name}.jupyterlab-settings"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(values), "utf-8")
+def server(home, plain=False):
+    """`cachebill lab`, or plain `jupyter lab`, as a new user. Gives its address and token."""
+    program = ["jupyterlab", "--allow-root"] if plain else ["cachebill", "lab"]
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -66,7 +79,7 @@ def server(home):
     options = ["--no-browser", "--ip=127.0.0.1", f"--port={port}", "--expose-app-in-browser"]
     with (home / "server.log").open("wb") as log:
         process = subprocess.Popen(
-            [sys.executable, "-m", "cachebill", "lab", home / "course", "--", *options],
+            [sys.executable, "-m", *program, home / "course", *["--"] * (not plain), *options],
             env=os.environ | private | {"JUPYTER_TOKEN": token},
             stdout=log,
             stderr=log,
@@ -98,42 +111,57 @@ def chromium():
 class Lesson:
     """One notebook, open in a tab of its own."""
 
-    HANDLE = ".noUi-handle, select, input"  # the part of a control that takes the focus
+    HANDLE = "[type=range], select, [type=checkbox]"  # the part of a control that takes the keys
 
     def __init__(self, browser, address, token, name):
         self.errors, self.outside = [], []
-        self.page = page = browser.new_page(viewport={"width": 1280, "height": 720})
+        self.page = page = browser.new_page(viewport={"width": SCREEN[0], "height": SCREEN[1]})
         page.set_default_timeout(60_000)
         page.on("console", lambda line: line.type == "error" and self.errors.append(line.text))
         page.on("pageerror", lambda error: self.errors.append(str(error)))
-        page.route(lambda url: urlsplit(url).hostname != "127.0.0.1", self._refuse)
+        page.on("request", self._note_if_outside)
         workspace = secrets.token_hex(4)
         page.goto(f"{address}/lab/workspaces/{workspace}/tree/{name}?token={token}")
         page.wait_for_function(
             """window.jupyterapp?.shell.currentWidget?.sessionContext
                  ?.session?.kernel?.status === "idle" """
         )
+        page.wait_for_selector("#jupyterlab-splash", state="detached")
 
-    def _refuse(self, route):
-        self.outside.append(route.request.url)
-        route.abort()
+    def _note_if_outside(self, request):
+        url = urlsplit(request.url)
+        if url.scheme.startswith("http") and url.hostname != "127.0.0.1":
+            self.outside.append(request.url)
 
     def command(self, name, **arguments):
         script = "async ([name, args]) => { await jupyterapp.commands.execute(name, args) }"
         self.page.evaluate(script, [name, arguments])
+
+    def ask(self, expression):
+        """The value of a Python expression in the notebook's kernel."""
+        answer = self.page.evaluate(ASK, f"__import__('json').dumps({expression})")
+        assert answer["status"] == "ok", answer
+        return json.loads(ast.literal_eval(answer["data"]["text/plain"]))
 
     def run_all(self, charts):
         """Seconds from Run All until `charts` charts are drawn."""
         self.command("notebook:clear-all-cell-outputs")
         start = time.perf_counter()
         self.command("notebook:run-all-cells")
-        assert not self.page.locator("[data-mime-type='application/vnd.jupyter.stderr']").count()
-        drawn = "document.querySelectorAll('svg.marks, canvas.marks').length"
-        self.page.wait_for_function(f"{drawn} >= {charts}")
+        errors = self.page.locator("[data-mime-type='application/vnd.jupyter.stderr']")
+        assert not errors.all_text_contents()
+        self.page.wait_for_function(f"document.querySelectorAll('svg.marks').length >= {charts}")
         return time.perf_counter() - start
 
-    def redraw_as_svg(self):
-        self.page.evaluate(AS_SVG)
+    def resize(self, size):
+        self.page.set_viewport_size({"width": size[0], "height": size[1]})
+        self.page.evaluate(FRAMES)
+
+    def show(self, element):
+        """Scroll it to the top. JupyterLab lays out only the cells in view."""
+        for _ in range(2):  # the first scroll gives the cells nearby their true height
+            element.evaluate("element => element.scrollIntoView()")
+            self.page.evaluate(FRAMES)
 
     def theme(self, name):
         self.command("apputils:change-theme", theme=f"JupyterLab {name}")
@@ -147,38 +175,37 @@ class Lesson:
 
     @staticmethod
     def controls(panel):
-        return panel.locator(".widget-slider, .widget-dropdown, .widget-checkbox").all()
-
-    @staticmethod
-    def totals(panel, awaited=None):
-        """The totals on screen, once they are the `awaited` ones or ten seconds have passed."""
-        script = "items => items.map(item => [...item.children].map(part => part.textContent))"
-        deadline = time.monotonic() + 10
-        while True:
-            shown = dict(panel.locator(".cachebill-totals > div").evaluate_all(script))
-            if awaited in (None, shown) or time.monotonic() > deadline:
-                return shown
-            time.sleep(0.05)
+        return panel.locator(".cachebill-control:visible, .widget-checkbox").all()
 
     @staticmethod
     def label(control):
-        return control.locator("label:visible").first.inner_text().strip()
+        return control.locator(":scope > span, .widget-label-basic").first.text_content().strip()
 
-    def reset(self, panel):
-        """Press Reset, and wait until the kernel has answered and the page has drawn it."""
+    @staticmethod
+    def read(panel):
+        return panel.evaluate(READ)
+
+    @staticmethod
+    def type(panel, label, text):
+        box = panel.get_by_label(f"{label}, as a number", exact=True)
+        box.fill(text)
+        box.press("Enter")
+
+    @staticmethod
+    def reset(panel):
         panel.get_by_role("button", name="Reset").press("Enter")
-        self.page.evaluate(SETTLED)
+
+    def tooltip(self, mark):
+        """What appears when the pointer rests on the middle of a mark, whatever lies over it."""
+        self.page.mouse.move(0, 0)
+        box = mark.bounding_box()
+        self.page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=2)
+        tip = self.page.locator("#vg-tooltip-element.visible")
+        return " ".join(" ".join(eventually(tip.all_inner_texts, seconds=3)).split())
 
     def key_for(self, control):
         """A key that moves a control one step from where it is."""
         return control.locator(self.HANDLE).evaluate(KEY)
-
-    def screens(self):
-        """Scroll through the notebook, and pause at each screenful."""
-        view = self.page.locator(".jp-WindowedPanel-outer")
-        whole, screen = view.evaluate("view => [view.scrollHeight, view.clientHeight]")
-        for top in range(0, whole - screen, screen - 40):
-            yield view.evaluate("(view, top) => view.scrollTo(0, top)", top)
 
     def press(self, panel, control, key):
         """Milliseconds from a key press on a control to the repaint; None if nothing changes."""

@@ -1,5 +1,5 @@
-// Lists what is cut off or overlaps in a notebook, as the browser has laid it out.
-() => {
+// Lists what is cut off or overlaps in one cell, as the browser has laid it out.
+(cell) => {
   const faults = [];
   const all = (root, selector) => [...root.querySelectorAll(selector)].filter(shown);
   const box = (element) => element.getBoundingClientRect();
@@ -18,23 +18,24 @@
     });
   }
 
-  const notebook = document.querySelector(".jp-Notebook");
-  const boxes = ".jp-OutputArea-output, .jp-RenderedHTMLCommon, .widget-label, .widget-readout";
-  for (const element of all(notebook, boxes)) {
+  // Text and tables may scroll sideways in a narrow window. A chart or a panel may not.
+  const text = innerWidth > 1000 ? ", .jp-OutputArea-output, .jp-RenderedHTMLCommon" : "";
+  const boxes = ".jp-OutputArea-output:has(svg.marks), .cachebill-control, [type=text]" + text;
+  for (const element of all(cell, boxes)) {
     const excess = element.scrollWidth - element.clientWidth;
     if (excess > 1) faults.push(`${quote(element)} is ${excess} px too wide`);
   }
   const pen = document.createElement("canvas").getContext("2d");
-  for (const select of all(notebook, ".widget-dropdown select")) {
+  for (const select of all(cell, ".cachebill-control select")) {
     const style = getComputedStyle(select);
-    const room = select.clientWidth - parseFloat(style.paddingLeft) - parseFloat(style.paddingRight);
+    const room = select.clientWidth - parseFloat(style.paddingLeft) - 20; // the arrow
     pen.font = `${style.fontSize} ${style.fontFamily}`;
     for (const option of select.options) {
       const excess = Math.round(pen.measureText(option.text).width - room);
       if (excess > 1) faults.push(`the option ${quote(option)} is ${excess} px too wide`);
     }
   }
-  for (const chart of all(notebook, "svg.marks")) {
+  for (const chart of all(cell, "svg.marks")) {
     const frame = box(chart);
     const texts = all(chart, "text");
     for (const text of texts) {
@@ -46,6 +47,6 @@
     }
     overlaps(texts);
   }
-  overlaps(all(notebook, ".widget-inline-hbox, .widget-button, .cachebill-totals > div, svg.marks"));
+  overlaps(all(cell, ".cachebill-control, .widget-checkbox, .widget-button, .cachebill-totals > div, svg.marks"));
   return faults;
 }
