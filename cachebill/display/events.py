@@ -17,7 +17,7 @@ EVENTS = {
     "idle gap of 45 minutes": "idle gap",
     "compaction to a tenth": "compaction",
 }
-NEED_THE_HEAD = ("timestamp", "rebuild", "compaction")
+NEED_THE_HEAD = ["timestamp", "rebuild", "compaction"]
 IDLE_SECONDS = 45 * 60
 SUMMARY_SHARE = 0.1
 _INPUT = ["uncached", "write", "write_long", "read"]

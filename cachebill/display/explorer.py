@@ -82,30 +82,25 @@ class Explorer:
     def load_prices(self) -> None:
         card, *others = self.cards()
         for rate in RATES:
-            # A slider shows only a rate that is paid: no one set can show several models'.
-            shown = card and not others and (rate != "write" or charges_for_writes(card))
-            self.controls[rate].layout.display = (
-                None if shown and getattr(card, rate) is not None else "none"
-            )
+            control, listed = self.controls[rate], getattr(card, rate, None)
+            # A slider shows only a rate that is paid, and no one set can show several models'.
+            paid = card and listed is not None and (rate != "write" or charges_for_writes(card))
+            control.layout.display = None if paid and not others else "none"
             if card:
-                listed = getattr(card, rate) or 0
+                listed = listed or 0
                 top = max(card.input, listed) if rate == "read" else 3 * (listed or card.input)
-                self.controls[rate].max = round(top, 6) or 1
-                self.controls[rate].value = listed
+                control.max = round(top, 6) or 1
+                control.value = listed
         self.offer_events()
 
     def offer_events(self) -> None:
         scenario, picker = self.scenario(), self.controls["event"]
         ruled = all(card and rules_of(card.model, missing_ok=True) for card in self.cards())
-        picker.unavailable = [
-            label
-            for label, event in EVENTS.items()
-            if event
-            and not (
-                ruled and len(scenario.run) > 1 and (scenario.head or event not in NEED_THE_HEAD)
-            )
-        ]
-        if picker.label in picker.unavailable:
+        impossible = list(EVENTS.values())[1:]
+        if ruled and len(scenario.run) > 1:
+            impossible = [] if scenario.head else NEED_THE_HEAD
+        picker.unavailable = [label for label, event in EVENTS.items() if event in impossible]
+        if picker.value in impossible:
             picker.value = ""
 
     def view(
@@ -165,9 +160,9 @@ def _tokens(
     for one in filter(None, [card] if card else scenario.cards):
         its = run[run["price_row"].str.startswith(f"{one.model} (")]
         rules += rules_applied(prompts(its), one if card and minimum else replace(one, minimum=0))
-    if card and minimum and event in ("timestamp", "rebuild") and scenario.head:
-        if scenario.head[0] < (card.minimum or 0):
-            rules.append(f"The tools alone are under the minimum of {card.minimum:,} tokens.")
+    shortest = (card and minimum and card.minimum) or 0
+    if event in ("timestamp", "rebuild") and scenario.head and scenario.head[0] < shortest:
+        rules.append(f"The tools alone are under the minimum of {shortest:,} tokens.")
     if event == "idle gap" and run["read"].equals(before["read"]):
         rules.append("The gap loses nothing. Where no lifetime is published, nothing expires.")
     if long:

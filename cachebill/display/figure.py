@@ -123,7 +123,7 @@ def _can_stretch(view: Spec) -> bool:
 
 def wrapped(title: Spec, width: int) -> Spec:
     """The title with its text in lines that fit so many pixels."""
-    for part, letter in (("text", 8), ("subtitle", 6.3)):
+    for part, letter in (("text", 8), ("subtitle", 6.1)):
         text = title.get(part)
         if isinstance(text, str | list):
             lines = [text] if isinstance(text, str) else text

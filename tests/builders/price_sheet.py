@@ -24,7 +24,9 @@ def evening_at(rates):
     """The evening's bill at these rates, with no minimum length."""
     total = 0
     for row in rows_of("sessions/evening.csv"):
-        uncached, write, read, output = (int(row[n]) for n in ("uncached", "write", "read", "output"))
+        uncached, write, read, output = (
+            int(row[n]) for n in ("uncached", "write", "read", "output")
+        )
         tiered = uncached + write + read > rates.get("tier_above", float("inf"))
         sent = uncached * rates["input"] + write * rates["write"] + read * rates["read"]
         total += sent * (rates["tier_input"] if tiered else 1)
