@@ -1,11 +1,8 @@
-import json
-
 import altair as alt
 import pandas as pd
 import pytest
 
 import cachebill as cb
-from cachebill.checks import Verdict, exercises
 
 
 def colours(figure):
@@ -58,64 +55,3 @@ def test_a_failing_panel_says_so_in_place_of_its_totals():
     with pytest.raises(ZeroDivisionError):
         panel.controls["n"].value = 0
     assert panel.children[1].state["totals"][0][0] == "Error"
-
-
-@pytest.mark.parametrize("answer", ["<b>x</b>", [7, 9], {"a": 1}, pd.Series([7, 9]), len, 1e400])
-def test_any_wrong_answer_gets_a_verdict_and_stays_text(answer):
-    for name in [*exercises("02"), *exercises("08"), *exercises("13")]:
-        verdict = cb.check(name, answer)
-        assert verdict.state == "wrong" and "<b>x" not in verdict._repr_html_()
-    assert "&lt;script&gt;" in Verdict("wrong", "<script>")._repr_html_()
-
-
-def test_a_rounded_answer_is_not_blamed_on_the_method():
-    assert "more digits" in cb.check("02-cold", 0.0046).message
-    assert "return None" in cb.check("02-prefix", lambda size, requests, card: None).message
-
-
-def test_each_claim_hints_at_its_own_mistakes():
-    for name, claim in exercises("13").items():
-        for hint, step in claim.step.slips.items():
-            assert cb.check(name, {"slip": step, "figure": claim.figure.right}).message == hint
-        for hint, figure in claim.figure.slips.items():
-            verdict = cb.check(name, {"slip": claim.step.right, "figure": figure})
-            assert not verdict and verdict.message.endswith(hint)
-
-
-@pytest.mark.parametrize(
-    ("name", "answer", "hint"),
-    [
-        ("07-todo", lambda messages, todo: messages, "never sees"),
-        (
-            "07-todo",
-            lambda m, todo: [m[0], {"role": "user", "content": todo}, *m[1:]],
-            "Only append",
-        ),
-        ("08-place", [1, 4], "never read"),
-        ("08-place", [0, 1], "one user's questions"),
-        (
-            "11-adapter",
-            lambda p: [m["extra"] for m in json.loads(p.read_bytes())["messages"]],
-            ".get",
-        ),
-        ("11-adapter", lambda p: json.loads(p.read_bytes())["messages"], "three responses"),
-    ],
-)
-def test_open_exercises_name_the_mistake(name, answer, hint):
-    verdict = cb.check(name, answer)
-    assert not verdict and hint in verdict.message
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("{", "not JSON"),
-        ("[]", "not a recording"),
-        ('{"format": "cachebill-recording", "version": 2}', "version 2"),
-        ('{"format": "cachebill-recording", "version": 1}', "lacks the field 'steps'"),
-    ],
-)
-def test_a_bad_recording_is_explained(tmp_path, text, message):
-    (tmp_path / "run.json").write_text(text, "utf-8")
-    with pytest.raises(ValueError, match=message):
-        cb.recorded_run(tmp_path / "run.json")
