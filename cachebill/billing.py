@@ -155,7 +155,11 @@ def totals(run: pd.DataFrame, **pricing: Any) -> "pd.Series[float]":
 
     `partial` is 1 where something is left out of the cost. `pricing` takes the options of `bill`.
     """
-    billed = bill(run, **pricing)
+    return totals_of(bill(run, **pricing))
+
+
+def totals_of(billed: pd.DataFrame) -> "pd.Series[float]":
+    """`totals` for a run that has just been billed."""
     paid, flat, output = (
         billed[["cost", "no_cache_cost", "output_cost"]].sum(min_count=1).to_numpy()
     )

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from cachebill.billing import bill, doubts, totals
+from cachebill.billing import bill, doubts, totals_of
 from cachebill.display import charts, scenarios
 from cachebill.display.controls import choice, slider, switch
 from cachebill.display.events import EVENTS, NEED_THE_HEAD, with_event
@@ -15,7 +15,6 @@ from cachebill.display.scenarios import USUAL_MODEL, Scenario
 from cachebill.display.wording import money, rules_applied
 from cachebill.prices.lookup import price_of, snapshots
 from cachebill.prices.price import RATES, Price
-from cachebill.prices.rates import charges_for_writes
 from cachebill.providers.cache_rules import rules_of
 from cachebill.runs import prompts
 
@@ -84,7 +83,7 @@ class Explorer:
         for rate in RATES:
             control, listed = self.controls[rate], getattr(card, rate, None)
             # A slider shows only a rate that is paid, and no one set can show several models'.
-            paid = card and listed is not None and (rate != "write" or charges_for_writes(card))
+            paid = card and listed is not None and (rate != "write" or listed != card.input)
             control.layout.display = None if paid and not others else "none"
             if card:
                 listed = listed or 0
@@ -120,7 +119,7 @@ class Explorer:
             write=long and can_last,
             write_long=not tokens["write_long"].any(),
         )
-        if card and not charges_for_writes(card):
+        if card and card.write == card.input:  # a write is plain input here
             rates["write"] = rates["input"]
         moved = {
             name: rate for name, rate in rates.items() if rate != (getattr(card, name, 0) or 0)
@@ -137,29 +136,27 @@ class Explorer:
             self.controls[name].disabled = bool(disabled)
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=8)
+def _settled(scenario: Scenario, card: Price | None, minimum: bool, long: bool) -> pd.DataFrame:
+    """The buckets, settled at list prices so that a price slider moves no tokens."""
+    # Without its fingerprint, a billed run's counts stand as if they had been reported.
+    billed = bill(scenario.run, price=card, minimum=minimum).drop(columns="fingerprint")
+    return billed.assign(write_long=billed["write"].fillna(0)) if long else billed
+
+
+@lru_cache(maxsize=8)
 def _tokens(
     scenario: Scenario, card: Price | None, event: str, turn: int, minimum: bool, long: bool
 ) -> tuple[pd.DataFrame, dict[int, str], list[str]]:
-    """The buckets, settled at list prices so that a price slider moves no tokens.
-
-    With them come the turns' labels, and the rules that shaped the bill.
-    """
-
-    def settled(run: pd.DataFrame) -> pd.DataFrame:
-        # Without its fingerprint, a billed run's counts stand as if they had been reported.
-        billed = bill(run, price=card, minimum=minimum).drop(columns="fingerprint")
-        return billed.assign(write_long=billed["write"].fillna(0)) if long else billed
-
-    before = settled(scenario.run)
+    """The run with its event, the labels of its turns, and the rules that shaped it."""
+    before = _settled(scenario, card, minimum, long)
     overrides = {} if minimum or not card else {"minimum": 0}
     run, notes = with_event(scenario, before, event, turn, card and card.model, **overrides)
-    run = settled(run) if event else run
 
     rules = []
     for one in filter(None, [card] if card else scenario.cards):
-        its = run[run["price_row"].str.startswith(f"{one.model} (")]
-        rules += rules_applied(prompts(its), one if card and minimum else replace(one, minimum=0))
+        its = prompts(run)[run["price_row"].str.startswith(f"{one.model} (")].tolist()
+        rules += rules_applied(its, one if card and minimum else replace(one, minimum=0))
     shortest = (card and minimum and card.minimum) or 0
     if event in ("timestamp", "rebuild") and scenario.head and scenario.head[0] < shortest:
         rules.append(f"The tools alone are under the minimum of {shortest:,} tokens.")
@@ -174,7 +171,7 @@ def _tokens(
 
 
 def readout(billed: pd.DataFrame) -> dict[str, str]:
-    figures = totals(billed)
+    figures = totals_of(billed)
 
     def shown(name: str, form: str) -> str:
         return form.format(figures[name]) if abs(figures[name]) < float("inf") else "unknown"

@@ -1,7 +1,8 @@
 """A billed run turn by turn, legible from five turns to many thousands."""
 
 from collections.abc import Mapping
-from math import ceil
+from functools import lru_cache
+from math import ceil, isnan
 from typing import Any
 
 import altair as alt
@@ -37,12 +38,10 @@ def turn_chart(billed: pd.DataFrame, title: str, notes: Mapping[Any, str]) -> Fi
     for bucket in BUCKETS:
         tokens, dollars = summed(bucket) * known(bucket), summed(f"{bucket}_cost")
         bars[bucket] = dollars / lengths
-        bars[f"{bucket}_tip"] = [
-            "unreported" if np.isnan(count) else f"{count:,.0f} tokens, {money(cost)}"
-            for count, cost in zip(tokens, dollars * known(f"{bucket}_cost"), strict=True)
-        ]
+        priced = dollars * known(f"{bucket}_cost")
+        bars[f"{bucket}_tip"] = list(map(_words, tokens.tolist(), priced.tolist()))
     bars["so_far"] = summed("cost").cumsum()
-    bars["so_far_tip"] = [money(total) for total in bars["so_far"]]
+    bars["so_far_tip"] = list(map(money, bars["so_far"].tolist()))
     noted = [
         (bars["x"][row // size], line)
         for row in np.flatnonzero(billed.index.isin(list(notes)))
@@ -51,9 +50,14 @@ def turn_chart(billed: pd.DataFrame, title: str, notes: Mapping[Any, str]) -> Fi
     marks = pd.DataFrame(noted, columns=["x", "note"]).drop_duplicates()
     subtitle = ["Dashed: a rule, not a server, split this turn's input."] * any(bars["inferred"])
     subtitle += [f"Each bar is the mean of {size} turns."] * (size > 1)
-    kinds = tuple(marks["note"].unique()) if len(marks) > _MOST_LABELS else ()
+    kinds = tuple(sorted(set(marks["note"]))) if len(marks) > _MOST_LABELS else ()
     shape = _layout(title, " ".join(subtitle), len(starts) > _MOST_APART, kinds)
     return Figure(shape, turns=pd.DataFrame(bars), notes=marks)
+
+
+@lru_cache(maxsize=8 * _MOST_BARS)  # a price slider changes one bucket of the four
+def _words(tokens: float, dollars: float) -> str:
+    return "unreported" if isnan(tokens) else f"{tokens:,.0f} tokens, {money(dollars)}"
 
 
 @layout

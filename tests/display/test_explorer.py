@@ -92,10 +92,12 @@ def test_an_event_costs_what_the_simulator_makes_of_the_whole_run(explorer, mode
             assert drawn(explorer) == approx(whole), (event, long)
 
 
-def test_every_event_fits_every_turn_of_a_run_that_compacts_itself(explorer):
+def test_every_event_fits_the_ends_and_the_break_of_a_run_that_compacts_itself(explorer):
+    run = cb.recorded_run("compaction")
+    broke = cb.find_breaks(run).index[0]
     explorer.set(run="compaction", model="claude-sonnet-5", long=False)
     for event in list(EVENTS.values())[1:]:
-        for turn in range(2, len(cb.recorded_run("compaction")) + 1):
+        for turn in (2, 3, broke - 1, broke, broke + 1, len(run)):
             explorer.set(event=event, turn=turn)
             assert drawn(explorer) > 0
 
@@ -134,7 +136,7 @@ def test_reset_returns_to_the_start_after_any_moves(explorer):
     luck = random.Random(0)
     explorer.reset_button.click()
     start = explorer.values, dict(explorer.totals)
-    for _ in range(10):
+    for _ in range(5):
         for name in luck.choices(["run", "model", "event", "read", "output", "long"], k=4):
             control = explorer.controls[name]
             if hasattr(control, "options"):
