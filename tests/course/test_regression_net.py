@@ -12,7 +12,7 @@ from builders.lessons import lesson
 
 ROOT = Path(__file__).resolve().parents[2]
 NOTEBOOK = f"notebooks/{lesson('00').name}"
-CONTROLS = "tests/test_lessons.py::test_every_control_works_at_its_ends_and_resets[00]"
+CONTROLS = "tests/course/test_lessons.py::test_every_control_works_at_its_ends_and_resets[00]"
 
 
 @pytest.fixture
