@@ -1,0 +1,1 @@
+"""Pictures that one lesson shows, whose drawing code teaches nothing."""
