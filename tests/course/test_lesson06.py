@@ -18,7 +18,7 @@ def test_the_panel_shows_what_its_answers_say():
 
 def uncached_tokens(users, gigabytes):
     """Under a shared system prompt, the user who has waited longest loses the end of a history."""
-    room = int(gigabytes * 1e9 / (2 * 32 * 8 * 128 * 2)) - 8_000
+    room = (gigabytes * 1e9 / (2 * 32 * 8 * 128 * 2) - 8_000) // 3_500 * 3_500  # whole messages
     arrivals = list(range(users)) * 10
     random.Random(0).shuffle(arrivals)
     history, held, total = dict.fromkeys(range(users), 0), {}, 8_000
