@@ -14,17 +14,20 @@ from cachebill.logs.request import Request, from_usage
 from cachebill.usage import COUNTS, Usage
 
 _BUCKETS = ("uncached", "write", "read", "output")
-_NAMES = ("thread", "project", "user")  # may be any word, "total" included
-_TEXTS = (*_NAMES, "request", "provider", "model", "service_tier", "speed", "geo", "doubt")
+_IDENTITY = {"request", "time", "date", "model"}  # no request has "total" in one of these
+_SERVICES = ("service_tier", "speed", "geo")
+_TEXTS = ("request", "thread", "project", "user", "provider", "model", *_SERVICES, "doubt")
 # Plain "input" is not among them: in some sources it includes the cached tokens.
 _HEADINGS = (
     {name: name for name in (*COUNTS, *_TEXTS, "time", "date", "requests", "left_out")}
     | {f"cache_{name}": name for name in ("read", "write", "write_long")}
     | {"uncached_input": "uncached", "timestamp": "time", "conversation": "thread"}
-    | {"request_id": "request", "day": "date"}
+    | {"request_id": "request"}
 )
 _COLUMNS = set(_HEADINGS.values())
-_NUMBERS = dict.fromkeys((*COUNTS, "requests"), cells.whole_number)
+_NUMBERS = dict.fromkeys((*COUNTS, "requests"), cells.whole_number) | {
+    "reasoning": lambda text: cells.whole_number(text) if text[0].isdigit() else None  # or "high"
+}
 _REMARK = re.compile(r"[(\[](.*)[)\]]")
 # A run that was saved as CSV: what its log said is read back, and what `bill` added is not.
 _LOGGED = ("purpose", "event", "arrived", "miss_reason")
@@ -64,7 +67,7 @@ def _requests(sheet: Sheet, log: LogFile) -> Iterator[Request]:
         raise ValueError("the column write is missing: leave its cells blank if it is unreported")
     time_of, writes_apart = _clock(sheet, log.zone), _writes_apart(sheet)
     has_models = any(sheet.cells("model"))
-    sums, last = [0] * len(_BUCKETS), max(sheet.rows, default=0)
+    sums = [0] * len(_BUCKETS)
     for position, (log.line, row) in enumerate(sheet.rows.items()):
         try:
             if not set(sheet.cut_off.get(log.line, ())).isdisjoint(_BUCKETS):
@@ -72,11 +75,12 @@ def _requests(sheet: Sheet, log: LogFile) -> Iterator[Request]:
             counts = spreadsheet.parse(row, _NUMBERS)
             own = [counts.get(bucket, 0) for bucket in _BUCKETS]
             labels = {column for column, text in row.items() if spreadsheet.TOTAL.fullmatch(text)}
-            bare = position > 1 and log.line == last and row.keys().isdisjoint(("time", "request"))
-            if own == sums and (labels or bare):
+            if own == sums and labels:
                 continue  # the total of the rows above it
-            if labels & {"request", "time", "date", "model"}:
+            if labels & _IDENTITY:
                 raise ValueError("a row of totals that is not the sum of the rows above it")
+            if own == sums and position > 1 and _IDENTITY.isdisjoint(row):
+                raise ValueError("the sum of the rows above it. If it is a request, give it an id")
             if "uncached" not in counts:
                 raise ValueError("uncached needs a number")
             if has_models and "model" not in row:
@@ -125,8 +129,8 @@ def _request(row: Row, counts: dict[str, Any], time: datetime | None) -> Request
         own = {column: text for column, text in own.items() if not _BILLED.fullmatch(column)}
     stamp = row.get("time") or row.get("date", "")
     daily = requests is None and _DATE_ALONE.fullmatch(stamp)
-    too_large = usage.prompt > _LARGEST_PROMPT or (usage.output or 0) > _LARGEST_OUTPUT
-    if (requests or 0) > 1 or (daily and too_large):
+    too_long = usage.prompt > _LARGEST_PROMPT and (daily or not stamp)
+    if (requests or 0) > 1 or too_long or (daily and (usage.output or 0) > _LARGEST_OUTPUT):
         details |= {"summed": True, "thread": None, "doubt": _SUMMED}
     elif daily and usage.prompt > _LOWEST_TIER:
         details["doubt"] = _UNTIMED

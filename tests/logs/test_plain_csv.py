@@ -66,6 +66,12 @@ def test_a_bad_row_is_reported_and_the_rest_is_read(read, row, reason):
 def test_a_total_is_known_by_its_sum_and_a_thread_may_be_called_sum(read):
     run = read("thread,uncached,write,read,output\nsum,100,0,0,1\nb,250,0,0,2\nAlles,350,0,0,3")
     assert run["thread"].tolist() == ["sum", "b"]
+    assert cb.left_out(run)["line"].tolist() == [4]
+
+
+def test_a_request_may_happen_to_equal_the_sum_of_those_before(read):
+    rows = "".join(f"{MODEL},{n}00,0,0,{n},high\n" for n in (1, 2, 3))
+    assert len(read(f"model,uncached,write,read,output,reasoning\n{rows}")) == 3
 
 
 @pytest.mark.parametrize(
