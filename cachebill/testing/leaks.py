@@ -71,7 +71,8 @@ def _unshared_head(first: Run, second: Run) -> str:
                 f"Request {second.index(new) + 1} of the second run read {new.row['read']:,} of "
                 f"the {head:,} tokens of tools and system prompt that the first run stored.\n"
                 f"{first_difference(old.body, new.body) or _OUT_OF_REACH}\n"
-                f"{_SHARE} {_price({new: head - new.row['read']})}"
+                f"{_price({new: head - new.row['read']})}\n"
+                "Keep them the same in every run, and end them with a breakpoint."
             )
     return ""
 
@@ -96,7 +97,6 @@ def _stamped_head(run: Run, began: datetime, in_process: bool) -> str:
 _OUT_OF_REACH = (
     "The text is the same, so a breakpoint is missing, or is too many blocks further on."
 )
-_SHARE = "Keep them the same in every run, and end them with a breakpoint."
 
 
 def _stored(one: Exchange) -> int:

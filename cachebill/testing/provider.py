@@ -52,7 +52,7 @@ class Provider:
         return make_run(table, inferred=True, sequence=table.index)
 
     def answer(self, api: Api, sent: Body) -> Body:
-        """The response. A ValueError or a LookupError refuses the request, and leaves no trace."""
+        """The response. A ValueError or a LookupError refuses the request."""
         for name in api.required:
             if sent.get(name) is None:
                 raise ValueError(f"{name}: this field is required.")
