@@ -1,9 +1,12 @@
 from . import timing as timing
+from .analysis.attribution import arrivals as arrivals
 from .analysis.attribution import spent_on as spent_on
 from .analysis.checklist import checklist as checklist
+from .analysis.findings import findings as findings
 from .analysis.periods import compare_periods as compare_periods
 from .analysis.periods import days_of as days_of
 from .analysis.periods import grew_most as grew_most
+from .analysis.periods import last_periods as last_periods
 from .analysis.summary import summary as summary
 from .analysis.what_ifs import what_if as what_if
 from .billing import bill as bill

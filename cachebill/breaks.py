@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cachebill.billing import bill
+from cachebill.evidence.patterns import patterns, signs
 from cachebill.providers.cache_rules import rules_of
 from cachebill.providers.model_names import family
 from cachebill.runs import (
@@ -47,8 +48,8 @@ def find_breaks(
     """The rows whose read falls short of what their thread's previous request left cached.
 
     It must fall short by more than `tokens`, and by more than `share` of what was left. `lost` is
-    the shortfall, `cause` one of CAUSES, and `extra_cost` the dollars paid beyond a hit.
-    `pricing` takes the options of `bill`: model, on, price, prices and minimum.
+    the shortfall, `cause` one of CAUSES, `pattern` what the counts show, and `extra_cost` the
+    dollars paid beyond a hit. `pricing` takes the options of `bill`.
     """
     billed = bill(run, **pricing)
     return breaks_in(billed, history(billed), tokens, share)
@@ -66,6 +67,7 @@ def breaks_in(
     return breaks.assign(
         lost=integers(lost[broke]),
         cause=pd.array(causes(past[broke]), dtype="str"),
+        pattern=patterns(past, past[broke]),
         extra_cost=breaks["cost"].to_numpy() - hits["cost"].to_numpy(),
     )
 
@@ -99,7 +101,7 @@ def history(billed: pd.DataFrame) -> pd.DataFrame:
     long = (past["write_long"] > 0).astype(float).where(past["write"] > 0)
     long = long.iloc[order].groupby(cache[order]).ffill().sort_index()
     past["lasts"] = past["long_lifetime"].where(before(long) == 1, past["lifetime"])
-    return past
+    return past.assign(**signs(billed, previous, order))
 
 
 def causes(past: pd.DataFrame) -> Any:
@@ -143,6 +145,8 @@ def _previous_rows(run: pd.DataFrame, order: Rows) -> Rows:
         # A fork goes on from the last request that it replays, in another thread.
         row_of = rows.groupby(run["request"].array[order], sort=False).last()
         previous[forks] = run["follows"][forks].map(row_of).to_numpy(float, na_value=np.nan)
+        place = np.argsort(order)  # a row that claims to follow a later one follows none
+        previous = previous.where(place[previous.fillna(0).astype(int)] < place)
     return previous.fillna(-1).to_numpy(np.intp)
 
 
@@ -150,7 +154,7 @@ def _rules(models: "pd.Series[Any]") -> pd.DataFrame:
     """The cache rules of each row's model, with NaN for what is unknown."""
     numbers, names = pd.factorize(np.asarray(models), use_na_sentinel=False)
     rules = [rules_of(str(name), missing_ok=True) for name in names]
-    figures = ["minimum", "lifetime", "long_lifetime", "lookback"]
+    figures = ["minimum", "lifetime", "long_lifetime", "lookback", "block"]
     table = pd.DataFrame(
         {f: [getattr(one, f, None) for one in rules] for f in figures}, dtype=float
     )

@@ -1,42 +1,27 @@
 """The checklist: what a run shows about its own bill, and what it cannot show."""
 
-from collections import Counter, defaultdict
+import json
 from collections.abc import Iterator, Mapping, Sequence
-from math import isnan, nan
-from typing import Any, NamedTuple
+from math import isnan
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cachebill.analysis.what_ifs import what_if
-from cachebill.billing import bill, totals
-from cachebill.breaks import find_breaks, history
+from cachebill.analysis.attribution import costed, pieces_of, spending
+from cachebill.analysis.findings import CUT, EDITED, MISSED, RESUMED, START, leaks
+from cachebill.analysis.plans import Plan
+from cachebill.analysis.savings import CAP, Finding, Savings
+from cachebill.analysis.study import Study
+from cachebill.billing import bill, doubts, is_partial
 from cachebill.prompts.bodies import rules_for
 from cachebill.prompts.difference import first_difference
-from cachebill.prompts.parts import parts_of
-from cachebill.runs import counts, prompts
+from cachebill.prompts.parts import Part, parts_of
+from cachebill.usage import count
 
 Bodies = Sequence[Mapping[str, Any]]
 WORTH_ACTING = 0.02  # of the bill
-LONG_CONTEXT = 100_000  # tokens; about where compaction is cheapest in lesson 09
-_ADVICE = {
-    "model switch": "Each model has its own cache: switch between conversations (lesson 08).",
-    "compaction": "That is the price of a shorter context, if enough turns follow (lesson 09).",
-    "below the minimum": "Use a model with a lower minimum length (lesson 05).",
-    "caching never on": "Set breakpoints, and see that no proxy strips them (lesson 08).",
-    "idle past the lifetime": "Buy the long lifetime if the item 'hits to repay' says so; "
-    "otherwise finish or compact the work before a long pause (lesson 08).",
-    "changed prefix": "Find what is edited or dropped, and append instead (lesson 07).",
-    "lookback overflow": "Add a breakpoint where the previous request ended (lesson 08).",
-    "unknown": "Compare the requests; if they only append, the provider missed (lesson 07).",
-}
-
-
-class Finding(NamedTuple):
-    item: str
-    finding: str
-    dollars: float = nan  # the most that acting on it could save
-    status: str | None = None  # by default, the dollars decide
+_RESULTS = ("tool_result", "function_call_output")
 
 
 def checklist(
@@ -46,151 +31,135 @@ def checklist(
     completed: int | None = None,
     timings: pd.DataFrame | None = None,
     kv_bytes: int | None = None,
+    cap: int = CAP,
     **pricing: Any,
 ) -> pd.DataFrame:
-    """Findings, largest first. `dollars` is the most that each could save; they can overlap.
+    """Findings and actions, largest first. `dollars` are net savings, so they add up.
 
-    `requests` has a body for each row. `completed` counts the tasks that succeeded, `timings` is
-    from `time_server`, and `kv_bytes` is a token's KV memory. `pricing` takes `bill`'s options.
+    The fixes are applied in this order: breaks, lifetime, idle tools, tool results cut to `cap`
+    tokens, compaction. `requests` has a body for each row. `completed` counts the tasks that
+    succeeded, `timings` is from `time_server`, and `kv_bytes` is a token's KV memory. `pricing`
+    takes the options of `bill`.
     """
+    study = Study(bill(run, **pricing))
     if run.empty:
         raise ValueError("The run has no requests.")
     if requests is not None and len(requests) != len(run):
         raise ValueError(f"There are {len(requests)} requests for the run's {len(run)} rows.")
-    billed = bill(run, **pricing).reset_index(drop=True)
-    alternatives = what_if(billed)
-    findings = [
-        *_anatomy(billed, requests),
-        *_size(billed),
-        _mapping(billed),
-        *_stability(billed, requests),
-        _repayment(billed, alternatives),
-        _per_task(billed, completed),
+    bodies = [requests[row] for row in study.order] if requests else []
+    parts = [parts_of(body, rules_for(body)) for body in bodies]
+    if parts and not study.past["arrived"].count():
+        study.past["arrived"] = [_arrived(parts, *pair) for pair in study.past["previous"].items()]
+    plan = Plan.of(study)
+    pieces, found = pieces_of(plan), _located(study, leaks(plan), bodies)
+    findings = fixes(plan, found, pieces, count(cap, "cap"), parts)
+    listed = {finding.item for finding in findings}
+    findings += [
+        *([] if "request anatomy" in listed else [_anatomy(study, costed(plan, pieces))]),
+        *([] if "prefix stability" in listed else [_stability(study)]),
+        _mapping(study.billed),
+        _per_task(study.billed, completed),
         *_time(timings),
-        _capacity(billed, kv_bytes),
+        _capacity(study, kv_bytes),
     ]
-    table = pd.DataFrame(findings, columns=Finding._fields).astype({"dollars": float})
-    large = table["dollars"] >= max(0.01, WORTH_ACTING * billed["cost"].sum())
-    by_size = np.select([table["dollars"].isna(), large], ["unknown", "act"], "minor")
+    return ranked(study, findings)
+
+
+def fixes(
+    plan: Plan,
+    found: pd.DataFrame,
+    pieces: pd.DataFrame,
+    cap: int = CAP,
+    parts: Sequence[list[Part]] = (),
+) -> list[Finding]:
+    savings = Savings(plan)
+    findings = [*savings.breaks(found), savings.caching()]
+    tools = dict.fromkeys(part.kind for body in parts for part in body if part.level == "tools")
+    calls = {p.text for body in parts for p in body if p.role == "assistant" and p.kind != "text"}
+    if unused := [name for name in tools if not any(f'"{name}"' in call for call in calls)]:
+        idle = [sum(p.tokens for p in b if p.level == "tools" and p.kind in unused) for b in parts]
+        # The parts' sizes are estimates, so they only say what share of a prompt is idle.
+        shares = np.divide(idle, [max(sum(part.tokens for part in body), 1) for body in parts])
+        tokens = (shares * plan.study.past["prompt"].fillna(0)).to_numpy()
+        findings.append(savings.idle_tools(unused, len(tools), tokens))
+    return [*findings, *savings.results(pieces, cap), *savings.compaction(), *savings.output()]
+
+
+def ranked(study: Study, findings: list[Finding]) -> pd.DataFrame:
+    table = pd.DataFrame(findings, columns=Finding._fields)
+    table = table.astype({"dollars": float, "at_stake": float, "lesson": "Int64", "action": "str"})
+    size = table["dollars"].fillna(table["at_stake"])
+    large = size >= max(0.01, WORTH_ACTING * study.billed["cost"].sum())
+    by_size = np.select([size.isna(), large], ["unknown", "act"], "minor")
     table["status"] = table["status"].where(table["status"].notna(), by_size)
-    table["rank"] = table["status"].map({"act": 0, "minor": 1, "ok": 2, "unknown": 3})
-    table = table.sort_values(["dollars", "rank"], ascending=[False, True], kind="stable")
-    return table.set_index("item")[["status", "dollars", "finding"]]
+    rank = table["status"].map({"act": 0, "minor": 1, "ok": 2, "unknown": 3})
+    keys = pd.DataFrame({"dollars": -table["dollars"], "rank": rank, "size": -size}).round(9)
+    table = table.loc[keys.sort_values(list(keys)).index]
+    return table.set_index("item")[["status", "dollars", "finding", "action", "lesson"]]
 
 
-def _anatomy(billed: pd.DataFrame, requests: Bodies | None) -> Iterator[Finding]:
-    item = "request anatomy"
-    if requests is None:
-        size = np.nanmean(prompts(billed))
-        yield Finding(item, f"Prompts average {size:,.0f} tokens. Pass the requests to see inside.")
-        return
-    input_cost = billed["cost"] - billed["output_cost"].fillna(0) - billed["fees"]
-    results: list[float] = []
-    tools: dict[str, float] = defaultdict(float)
-    calls = set()
-    for body, cost in zip(requests, input_cost, strict=True):
-        parts = parts_of(body, rules_for(body))
-        rate = cost / (sum(part.tokens for part in parts) or 1)
-        for part in parts:
-            if part.level == "tools":
-                tools[part.kind] += part.tokens * rate
-            elif part.kind == "tool_result":
-                results.append(part.tokens * rate)
-            elif part.level == "messages" and part.kind != "text":
-                calls.add(part.text)
-    unused = [name for name in tools if not any(f'"{name}"' in call for call in calls)]
-    if unused:
-        yield Finding(
-            item,
-            f"{len(unused)} of {len(tools)} tools were never called, such as {unused[0]}. "
-            "Drop those that the task can never need (lesson 10).",
-            sum(tools[name] for name in unused),
-        )
-    if results:
-        advice = "Cut what the model does not need, before it enters the history (lesson 10)."
-        yield Finding(item, f"This much went on tool results. {advice}", sum(results))
-    if not unused and not results:
-        yield Finding(item, "There are no idle tools and no tool results.", status="ok")
+def _arrived(parts: list[list[Part]], row: Any, previous: int) -> str:
+    """The column `arrived`, from the messages after the last reply of a request's body."""
+    body = parts[row]
+    replies = [place for place, part in enumerate(body) if part.role == "assistant"]
+    new = body[replies[-1] + 1 :] if replies and previous >= 0 else []
+    kinds = ["tool:results" if p.kind in _RESULTS or p.role == "tool" else "user" for p in new]
+    return json.dumps([[kind, 4 * part.tokens] for kind, part in zip(kinds, new, strict=True)])
 
 
-def _size(billed: pd.DataFrame) -> Iterator[Finding]:
-    read = counts(billed, "read")
-    if (long := read > LONG_CONTEXT).any():
-        excess = (billed["read_cost"][long] * (1 - LONG_CONTEXT / read[long])).sum(min_count=1)
-        yield Finding(
-            "context length",
-            f"{long.sum():,} of {len(billed):,} requests reread over {LONG_CONTEXT:,} tokens; this "
-            "is the cost of the excess. Compact sooner, or delegate (lesson 09).",
-            excess,
-        )
-    if (share := totals(billed)["output_share"]) > 0.5:
-        text = f"Output is {share:.0%} of the bill. Cut replies or thinking first (lesson 04)."
-        yield Finding("output", text, billed["output_cost"].sum())
+def _located(study: Study, found: pd.DataFrame, bodies: Bodies) -> pd.DataFrame:
+    """The requests themselves settle what the counts can only suggest."""
+    found = found.assign(place=None)
+    open_to_doubt = found["likely"].isin([START, RESUMED, EDITED, CUT, MISSED, "unknown"])
+    for row in found.index[open_to_doubt] if bodies else []:
+        if change := first_difference(bodies[study.past["previous"][row]], bodies[row]):
+            found.loc[row, "place"] = f"{change.level}: {change.cause}"
+            if change.level != "messages" or found.loc[row, "likely"] != CUT:
+                found.loc[row, "likely"] = EDITED if change.level == "messages" else START
+    return found
+
+
+def _anatomy(study: Study, pieces: pd.DataFrame) -> Finding:
+    item, text = "request anatomy", f"Prompts average {study.past['prompt'].mean():,.0f} tokens."
+    if not study.past["arrived"].count() or not study.billed["cost"].sum():
+        return Finding(item, f"{text} Pass the requests, with a price, to see inside.")
+    spent = spending(study, pieces)
+    text += (
+        f" The largest part of the bill is {spent.index[0]}, at {spent.iloc[0] / spent.sum():.0%}."
+    )
+    return Finding(item, text, status="ok")
+
+
+def _stability(study: Study) -> Finding:
+    if (study.past["left"] - study.past["read"]).notna().any():
+        return Finding("prefix stability", "No request lost its cache.", status="ok")
+    return Finding("prefix stability", "No request both follows another and reports its reads.")
 
 
 def _mapping(billed: pd.DataFrame) -> Finding:
     item = "usage mapping"
     if len(reasons := billed["unpriced"].dropna()):
+        text = f"The bill is partial: {len(reasons):,} requests are unpriced. {reasons.iloc[0]}"
         return Finding(
-            item, f"{len(reasons):,} requests are unpriced. {reasons.iloc[0]}", nan, "act"
+            item, text, "Add their rates to a price table of your own.", 11, status="act"
         )
+    if billed[["read", "output"]].isna().any().any():
+        text = "Some requests report no reads or no output, so the bill may be partial."
+        return Finding(item, text, "Log the raw usage.", 3)
+    if is_partial(billed):
+        text = "The bill is partial: some of the logs could not be read."
+        return Finding(item, text, "Look at cb.left_out(run).", 11, status="act")
     if "reported_cost" in billed and len(both := billed[billed["reported_cost"] > 0]):
         ours, theirs = both["cost"].sum(), both["reported_cost"].sum()
         if abs(ours - theirs) > max(0.01, WORTH_ACTING * theirs):
-            text = (
-                f"The log says {theirs:,.2f} dollars and the tokens {ours:,.2f}. Check the prices."
-            )
-            return Finding(item, text, nan, "act")
-    if billed[["read", "output"]].isna().any().any():
-        return Finding(
-            item, "Some requests report no reads or no output. Log raw usage (lesson 03)."
-        )
+            text = f"The log says {theirs:,.2f} dollars and the tokens {ours:,.2f}."
+            return Finding(item, text, "See the reason in cb.summary(run).", 11, status="act")
+    if len(doubted := doubts(billed).dropna()):
+        return Finding(item, f"{len(doubted):,} requests are in doubt. {doubted.mode()[0]}")
     if inferred := billed["inferred"].sum():
-        return Finding(
-            item,
-            f"{inferred:,} requests are simulated or have inferred writes. "
-            "Only a provider's own counts can confirm their cost (lesson 03).",
-        )
+        text = f"{inferred:,} requests are simulated or have inferred writes."
+        return Finding(item, text, "Confirm their cost with a provider's own counts.", 3)
     return Finding(item, "Every request has its counts and a price.", status="ok")
-
-
-def _stability(run: pd.DataFrame, requests: Bodies | None) -> Iterator[Finding]:
-    item, previous = "prefix stability", history(run)["previous"].to_numpy()
-    breaks = find_breaks(run)
-    if breaks.empty:
-        judged = (previous >= 0) & ~np.isnan(counts(run, "read"))
-        if judged.any():
-            yield Finding(item, "No request lost its cache.", status="ok")
-        else:
-            yield Finding(item, "No request both follows another and reports its reads.")
-        return
-    places: dict[int, str] = {}
-    for row in breaks.index[breaks["cause"].isin(["changed prefix", "unknown"])]:
-        if requests and (found := first_difference(requests[previous[row]], requests[row])):
-            places[row] = f"{found.level}: {found.cause}"
-    breaks.loc[list(places), "cause"] = "changed prefix"
-    for cause, group in breaks.groupby("cause"):
-        seen = Counter(places[row] for row in group.index if row in places)
-        where = f" ({', '.join(place for place, _ in seen.most_common(3))})" if seen else ""
-        dollars = group["extra_cost"].sum(min_count=1)
-        text = f"Breaks: {len(group):,}; cause: {cause}{where}. {_ADVICE[str(cause)]}"
-        status = "ok" if cause == "compaction" else "act" if isnan(dollars) else None
-        yield Finding(item, text, nan if cause == "compaction" else dollars, status)
-
-
-def _repayment(billed: pd.DataFrame, alternatives: "pd.Series[float]") -> Finding:
-    item, paid = "hits to repay", alternatives["as billed"]
-    if isnan(paid) or billed["read"].isna().all():
-        return Finding(item, "It takes prices and reads to tell whether the writes paid.")
-    if (loss := paid - alternatives["no cache"]) > 1e-9:
-        return Finding(item, "The writes were not read enough to repay them (lesson 02).", loss)
-    for name in ("long lifetime", "short lifetime"):
-        if (saving := paid - alternatives[name]) > 1e-9:
-            return Finding(item, f"The {name} would have cost less (lesson 08).", saving)
-    if not billed["read"].sum():
-        return Finding(item, "Nothing was read, and no write premium was paid.", status="ok")
-    saved = -loss / alternatives["no cache"] if loss else 0
-    return Finding(item, f"Caching took {saved:.0%} off the bill, premium included.", status="ok")
 
 
 def _per_task(billed: pd.DataFrame, completed: int | None) -> Finding:
@@ -198,7 +167,7 @@ def _per_task(billed: pd.DataFrame, completed: int | None) -> Finding:
     if completed is None or isnan(cost):
         return Finding(item, "It takes a whole bill, and completed=, the tasks that succeeded.")
     if completed <= 0:
-        return Finding(item, "No task succeeded. Make it work first (lesson 09).", cost)
+        return Finding(item, "No task succeeded.", "Make it work first.", 9, status="act")
     return Finding(item, f"{cost / completed:,.2f} dollars for each of {completed:,}.", status="ok")
 
 
@@ -217,11 +186,12 @@ def _time(timings: pd.DataFrame | None) -> Iterator[Finding]:
     elif cached["warm"] > cached["cold"]:
         yield Finding(experiment, "A warm prefix is read, and a cold one is not.", status="ok")
     else:
-        yield Finding(experiment, "A warm prefix is not read. Turn the cache on.", nan, "act")
+        action = "Turn the server's prefix cache on."
+        yield Finding(experiment, "A warm prefix is not read.", action, 6, status="act")
 
 
-def _capacity(billed: pd.DataFrame, kv_bytes: int | None) -> Finding:
-    item, longest = "self-hosted capacity", np.nanmax(prompts(billed))
+def _capacity(study: Study, kv_bytes: int | None) -> Finding:
+    item, longest = "self-hosted capacity", study.past["prompt"].max()
     if kv_bytes is None:
         return Finding(item, "If you host the model, pass kv_bytes= (lesson 06).")
     text = f"The longest context, {longest:,.0f} tokens, needs {longest * kv_bytes / 1e9:.2f} GB."

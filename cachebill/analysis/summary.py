@@ -1,19 +1,24 @@
-"""The summary of a bill, and the `cachebill bill` command that prints it."""
+"""The summary of a bill, as `cachebill bill` prints it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from cachebill.display.escaping import as_html, printable
-from cachebill.logs.omissions import NOT_A_LOG, left_out
+import pandas as pd
 
-# pandas is imported where it is used, so that `cachebill --help` starts at once.
-if TYPE_CHECKING:
-    import pandas as pd
+from cachebill.analysis.attribution import costed, pieces_of, spending
+from cachebill.analysis.checklist import fixes, ranked
+from cachebill.analysis.findings import grouped, largest_first, leaks
+from cachebill.analysis.periods import conversations, days_of, within
+from cachebill.analysis.plans import Plan
+from cachebill.analysis.study import Study
+from cachebill.billing import bill, doubts, is_partial
+from cachebill.display.page import Page, Table, cents, several
+from cachebill.files.times import When, Zone
+from cachebill.logs.omissions import left_out
+from cachebill.logs.own_totals import compared
 
-    from cachebill.analysis.periods import Zone
-
-_TOKENS = ["uncached", "write", "read", "output"]
-_MOST_ROWS = {"By day": 31, "By model": 30}  # shown; other tables show ten
+TOKENS = ["uncached", "write", "read", "output"]
 _LIST_PRICES = "These are API prices. Under a subscription they are an equivalent, not a charge."
 
 
@@ -21,182 +26,189 @@ _LIST_PRICES = "These are API prices. Under a subscription they are an equivalen
 class Summary:
     """A count or a cost that nothing reports is missing, never 0."""
 
-    total: dict[str, Any]  # requests, the four counts, cost, unpriced_requests, partial
-    buckets: "pd.DataFrame"
-    by_day: "pd.DataFrame"
-    by_model: "pd.DataFrame"
-    by_conversation: "pd.DataFrame"
-    breaks: "pd.DataFrame"
-    unpriced: "pd.DataFrame"
-    left_out: "pd.DataFrame"
+    total: dict[str, Any]  # requests, the four counts, cost, partial, and how many are in doubt
+    fixes: pd.DataFrame  # the checklist's three largest savings
+    spent_on: pd.DataFrame
+    findings: pd.DataFrame
+    by: pd.DataFrame  # by the columns that were asked for
+    buckets: pd.DataFrame
+    by_day: pd.DataFrame
+    by_model: pd.DataFrame
+    by_conversation: pd.DataFrame
+    breaks: pd.DataFrame
+    unpriced: pd.DataFrame
+    left_out: pd.DataFrame
+    doubts: pd.DataFrame
     notes: list[str]
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, as values that JSON can hold."""
-        import pandas as pd
-
-        def records(table: pd.DataFrame) -> list[Any]:
-            table = table.reset_index(drop=table.index.name is None)
-            if "day" in table:
-                table["day"] = table["day"].dt.strftime("%Y-%m-%d")
-            return table.astype(object).where(table.notna(), None).to_dict("records")
-
-        tables = {k: records(v) for k, v in vars(self).items() if isinstance(v, pd.DataFrame)}
+        tables = {k: _records(v) for k, v in vars(self).items() if isinstance(v, pd.DataFrame)}
         return self.total | tables | {"notes": self.notes}
 
     def __repr__(self) -> str:
-        tables = (f"{title}\n{_aligned(rows)}" for title, rows in self._sections())
-        return "\n\n".join([self._headline(), *tables, "\n".join(self.notes)])
+        return repr(self._page())
 
     def _repr_html_(self) -> str:
-        def tag(name: str, text: str) -> str:
-            return f"<{name}>{as_html(text)}</{name}>"
+        return self._page()._repr_html_()
 
-        parts = [f"<p>{tag('strong', self._headline())}</p>"]
-        for title, (header, *rows) in self._sections():
-            lines = ["".join(tag("th", cell) for cell in header)]
-            lines += ["".join(tag("td", cell) for cell in row) for row in rows]
-            body = "".join(f"<tr>{line}</tr>" for line in lines)
-            parts.append(f"<p>{tag('strong', title)}</p><table>{body}</table>")
-        parts += [tag("p", note) for note in self.notes]
-        return f'<div class="mathjax_ignore tex2jax_ignore">{"".join(parts)}</div>'
+    def headline(self) -> str:
+        total, days = self.total, self.by_day.index.dropna().strftime("%Y-%m-%d")
+        cost = "No cost is known" if total["cost"] is None else cents(total["cost"])
+        words = [f"{cost} for {several(total['requests'], 'request')}"]
+        if total["partial"]:
+            words.append("(partial: see what is left out)")
+        if total["doubted_requests"]:
+            words.append(f"({total['doubted_requests']:,} in doubt)")
+        if len(days):
+            words.append(f"from {days[0]} to {days[-1]}" if len(days) > 1 else f"on {days[0]}")
+        return " ".join(words)
 
-    def _headline(self) -> str:
-        total = self.total
-        cost = "No cost is known" if total["cost"] is None else _cell("cost", total["cost"])
-        partial = " (partial: see what is left out)" if total["partial"] else ""
-        return f"{cost} for {total['requests']:,} request{'s' * (total['requests'] != 1)}{partial}"
+    def best_fixes(self) -> Page:
+        if self.total["cost"] is None:
+            return Page("No fix can be ranked without a price.")
+        if self.fixes.empty:
+            return Page("No fix was found that would save a cent or more.")
+        saved, cost = self.fixes["dollars"].sum(), self.total["cost"]
+        steps = [
+            f"{place}. Save {cents(fix['dollars'])}. {fix['action']} {fix['finding']} "
+            f"See lesson {fix['lesson']:02}."
+            for place, fix in enumerate(self.fixes.to_dict("records"), 1)
+        ]
+        best = "The best fix" if len(steps) == 1 else f"The {len(steps)} best fixes together"
+        return Page(f"{best} would save about {cents(saved)}, {saved / cost:.0%} of it.", *steps)
 
-    def _sections(self) -> list[tuple[str, list[list[str]]]]:
-        """Each table that has rows: its title, and its cells as text."""
-        serious_first = self.left_out.sort_values(
-            "reason", key=lambda reasons: reasons == NOT_A_LOG, kind="stable"
-        )
+    def tables(self, *names: str) -> list[Table]:
+        """The tables of these names as they are shown, or all of them."""
+        found = self.findings.reset_index()[["likely cause", "extra_cost", "lesson", "evidence"]]
         tables = {
-            "The four buckets": self.buckets,
-            "By day": self.by_day,
-            "By model": self.by_model.drop(columns=_TOKENS),
-            "By conversation": self.by_conversation.drop(columns=_TOKENS),
-            "Cache breaks": self.breaks,
-            "Left out: no price": self.unpriced,
-            "Left out: not read": serious_first.set_index("file"),
+            "spent_on": Table("What it was spent on (estimated)", self.spent_on),
+            "by": Table(f"By {' and '.join(map(str, self.by.index.names))}", self.by, 100),
+            "findings": Table("Cache breaks", found, 20),
+            "buckets": Table("The four buckets", self.buckets),
+            "by_day": Table("By day, latest first", self.by_day[::-1], 31),
+            "by_model": Table("By model", self.by_model.drop(columns=TOKENS), 30),
+            "by_conversation": Table(
+                "By conversation", by_name(self.by_conversation.drop(columns=TOKENS))
+            ),
+            "unpriced": Table("Left out: no price", self.unpriced),
+            "left_out": Table("Left out: not read", self.left_out),
+            "doubts": Table("In doubt", self.doubts),
         }
-        sections = []
-        for title, table in tables.items():
-            most = _MOST_ROWS.get(title, 10)
-            shown = (table.tail(most) if table is self.by_day else table.head(most)).reset_index()
-            if len(table) > most:
-                title += f" ({most} of {len(table):,})"
-            if "unpriced" in shown and not table["unpriced"].any():
-                shown = shown.drop(columns="unpriced")
-            rows = [[_cell(*item) for item in row.items()] for row in shown.to_dict("records")]
-            if rows:
-                sections.append(
-                    (title, [[name.replace("_", " ") for name in shown.columns], *rows])
-                )
-        return sections
+        return [tables[name] for name in names or tables]
+
+    def _page(self) -> Page:
+        return Page(self.headline(), self.best_fixes(), *self.tables(), *self.notes)
 
 
-def summary(billed: "pd.DataFrame", timezone: "Zone" = None, **pricing: Any) -> Summary:
-    """A run's bill by bucket, day, model and conversation, its breaks, and what it leaves out.
+def by_name(talks: pd.DataFrame) -> pd.DataFrame:
+    """Conversations by project, agent and start. An id is shown only where those say too little."""
+    unknown = [name for name in ("project", "agent", "start") if talks[name].isna().all()]
+    return talks.drop(columns=unknown).reset_index(drop=bool(talks["project"].notna().all()))
 
-    Days are local unless `timezone` is given. `pricing` takes the options of `bill`.
+
+def summary(
+    billed: pd.DataFrame,
+    timezone: Zone = None,
+    *,
+    by: str | Sequence[str] = (),
+    since: When = None,
+    until: When = None,
+    **pricing: Any,
+) -> Summary:
+    """A run's total, its best fixes, what it was spent on, its breaks, and what it leaves out.
+
+    `by` names columns to add it up by. `since` and `until` are its first and last day. Days are
+    local unless `timezone` is given. `pricing` takes the options of `bill`.
     """
-    import pandas as pd
+    whole = bill(billed, **pricing)
+    study = Study(whole, within(whole, since, until, timezone))
+    billed, plan = study.billed, Plan.of(study)
+    pieces, found = pieces_of(plan), leaks(plan)
+    best = ranked(study, fixes(plan, found, pieces)).drop(columns="status")
+    spent = spending(study, costed(plan, pieces))
 
-    from cachebill.analysis.periods import days_of
-    from cachebill.billing import bill
-    from cachebill.breaks import breaks_in, history
-
-    billed = bill(billed, **pricing)
-    breaks = breaks_in(billed, history(billed))
     # The passes of one response are rows with one id and one time.
     same = billed[["request", "time"]].fillna({"time": pd.Timestamp(0, tz="UTC")})
     again = (same == same.shift()).all(axis="columns")
-    rows = billed[[*_TOKENS, "cost"]].assign(requests=~again, unpriced=billed["cost"].isna())
+    rows = billed[[*TOKENS, "cost"]].assign(requests=~again, unpriced=billed["cost"].isna())
 
-    def by(*keys: "pd.Series[Any]") -> pd.DataFrame:
+    def added_up(*keys: "pd.Series[Any]") -> pd.DataFrame:
         table = rows.groupby(list(keys), dropna=False).sum(min_count=1)
-        return table[["requests", *_TOKENS, "cost", "unpriced"]]
-
-    def largest_first(table: pd.DataFrame, column: str = "cost") -> pd.DataFrame:
-        return table.sort_values(column, ascending=False, kind="stable")
+        return table[["requests", *TOKENS, "cost", "unpriced"]]
 
     def total_of(name: str) -> Any:
         return billed[name].sum().item() if billed[name].notna().any() else None
 
-    omitted, unpriced = left_out(billed), int(rows["unpriced"].sum())
-    total = {"requests": int(rows["requests"].sum())} | {n: total_of(n) for n in (*_TOKENS, "cost")}
-    total["unpriced_requests"] = unpriced
-    no_output = billed["output"].isna().any()
-    total["partial"] = bool(unpriced or no_output or (omitted["reason"] != NOT_A_LOG).any())
-    buckets = pd.DataFrame(
-        {
-            "tokens": pd.array([total[name] for name in _TOKENS], dtype="Int64"),
-            "cost": [total_of(f"{name}_cost") for name in _TOKENS],
-        },
-        index=pd.Index(_TOKENS, name="bucket"),
-    ).astype({"cost": float})
-    causes = (
-        breaks[["lost", "extra_cost"]].assign(breaks=1).groupby(breaks["cause"]).sum(min_count=1)
-    )
+    doubted, days = doubts(billed).dropna(), days_of(billed, timezone)
+    total = {"requests": int(rows["requests"].sum())} | {n: total_of(n) for n in (*TOKENS, "cost")}
+    total |= {"unpriced_requests": int(rows["unpriced"].sum()), "doubted_requests": len(doubted)}
+    buckets = {"tokens": pd.array([total[name] for name in TOKENS], dtype="Int64")}
+    buckets["cost"] = pd.array([total_of(f"{name}_cost") for name in TOKENS], dtype=float)
+    keys = [_key(billed, name, days) for name in ([by] if isinstance(by, str) else by)]
+    talks = conversations(billed, timezone).join(added_up(billed["thread"]))
+    causes = study.breaks[["lost", "extra_cost"]].assign(breaks=1).groupby(study.breaks["cause"])
     reasons = billed[billed["unpriced"].notna()].groupby(["model", "unpriced"], dropna=False).size()
+    texts = doubted.value_counts().sort_index()
+    sentences = texts.reset_index(name="requests").assign(doubt=texts.index.str.split("\n"))
     return Summary(
-        total=total,
-        buckets=buckets,
-        by_day=by(days_of(billed, timezone)),
-        by_model=largest_first(by(billed["model"], billed["price_row"]).reset_index("price_row")),
-        by_conversation=largest_first(by(billed["thread"].rename("conversation"))),
-        breaks=largest_first(causes[["breaks", "lost", "extra_cost"]], "extra_cost"),
+        total=total | {"partial": is_partial(billed)},
+        fixes=best[best["dollars"] >= 0.01].head(3),
+        spent_on=pd.DataFrame({"cost": spent, "share": spent / spent.sum()}).dropna(),
+        findings=grouped(study, found),
+        by=largest_first(added_up(*keys), "cost") if keys else pd.DataFrame(),
+        buckets=pd.DataFrame(buckets, pd.Index(TOKENS, name="bucket")),
+        by_day=added_up(days),
+        by_model=largest_first(
+            added_up(billed["model"], billed["price_row"]).reset_index("price_row"), "cost"
+        ),
+        by_conversation=largest_first(talks, "cost").rename_axis("conversation"),
+        breaks=largest_first(
+            causes.sum(min_count=1)[["breaks", "lost", "extra_cost"]], "extra_cost"
+        ),
         unpriced=reasons.rename_axis(["model", "reason"]).reset_index("reason", name="requests"),
-        left_out=omitted,
-        notes=_notes(billed),
+        left_out=left_out(billed),
+        doubts=largest_first(sentences.explode("doubt").groupby("doubt").sum(), "requests"),
+        notes=_notes(study),
     )
 
 
-def _notes(billed: "pd.DataFrame") -> list[str]:
-    notes = []
-    for name in _TOKENS:
+def _key(billed: pd.DataFrame, name: str, days: "pd.Series[Any]") -> "pd.Series[Any]":
+    if name in billed:
+        return (
+            billed[name].astype("str").rename(name + "_" * (name in (*TOKENS, "cost", "unpriced")))
+        )
+    others = {"day": days, "agent": billed.get("source"), "conversation": billed["thread"]}
+    if (key := others.get(name)) is None:
+        texts = billed.select_dtypes("str").dropna(axis="columns", how="all")
+        names = [*others, *texts.columns.difference(["arrived", "billed_with", "follows"])]
+        raise ValueError(f"There is no column {name!r}. Try one of: {', '.join(names)}.")
+    return key.rename(name)
+
+
+def _notes(study: Study) -> list[str]:
+    billed, notes = study.billed, []
+    for name in ("write", "read"):
         if missing := billed[name].isna().sum():
-            effect = "its cost is left out" if name == "output" else "any are among the uncached"
-            notes.append(f"No {name} count in {missing:,} of {len(billed):,} requests: {effect}.")
-    if inferred := billed["inferred"].sum():
-        notes.append(f"A rule, not a server, split the input of {inferred:,} requests.")
-    if undated := billed["time"].isna().sum():
-        notes.append(f"{undated:,} requests have no time, so their prices are not their own day's.")
-    if fees := billed["fees"].sum():
-        notes.append(f"The total holds {_cell('cost', fees)} of fees beside the four buckets.")
-    if "reported_cost" in billed:
-        logged = billed[["reported_cost", "cost"]].dropna(subset="reported_cost")
-        if len(logged):
-            theirs, ours = (_cell("cost", logged[name].sum(min_count=1)) for name in logged)
             notes.append(
-                f"The logs put {len(logged):,} requests at {theirs}; here they are {ours}."
+                f"No {name} count in {missing:,} of {len(billed):,} requests: "
+                "any are among the uncached."
             )
-            if abs(logged["reported_cost"].sum() - logged["cost"].sum()) >= 0.01:
-                notes.append("They used other prices than the rows above. Give yours to match.")
-    return [*notes, _LIST_PRICES]
+    if inferred := billed["inferred"].sum():
+        notes.append(f"A rule, not a server, split the input of {several(inferred, 'request')}.")
+    if undated := study.whole["time"].isna().sum():
+        cut = len(billed) < len(study.whole)
+        effect = (
+            "left out of these dates" if cut else "billed at prices that may not be their day's"
+        )
+        notes.append(f"Requests with no time, {effect}: {undated:,}.")
+    if fees := billed["fees"].sum():
+        notes.append(f"The total holds {cents(fees)} of fees beside the four buckets.")
+    return [*notes, *compared(billed), _LIST_PRICES]
 
 
-def _cell(column: Any, value: Any) -> str:
-    import pandas as pd
-
-    if pd.isna(value):
-        return "" if column == "line" else "unknown"
-    if column in ("cost", "extra_cost"):
-        return f"${value:,.4f}" if 0 < value < 0.1 else f"${value:,.2f}"
-    if column == "day":
-        return f"{value:%Y-%m-%d}"
-    return f"{value:,}" if isinstance(value, int) else printable(str(value))
-
-
-def _aligned(rows: list[list[str]]) -> str:
-    words = ("price row", "reason")
-    columns = [
-        [
-            (cell.ljust if not n or cells[0] in words else cell.rjust)(max(map(len, cells)))
-            for cell in cells
-        ]
-        for n, cells in enumerate(zip(*rows, strict=True))
-    ]
-    return "\n".join(f"  {'  '.join(row)}".rstrip() for row in zip(*columns, strict=True))
+def _records(table: pd.DataFrame) -> list[Any]:
+    table = table.reset_index(drop=table.index.names == [None])
+    if "day" in table.select_dtypes("datetime"):
+        table["day"] = table["day"].dt.strftime("%Y-%m-%d")
+    return table.astype(object).where(table.notna(), None).to_dict("records")

@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
-from pytest import approx
 
 import cachebill as cb
 
@@ -22,13 +21,10 @@ def test_a_healthy_run_has_nothing_to_act_on_and_silence_is_unknown():
     assert set(table["status"]) == {"ok", "unknown"}
 
 
-def test_findings_are_ranked_by_dollars_and_match_the_breaks():
-    run = cb.read_logs(cb.sample_logs())
-    table = cb.checklist(run)
+def test_findings_are_ranked_by_dollars():
+    table = cb.checklist(cb.read_logs(cb.sample_logs()))
     assert table["dollars"].dropna().is_monotonic_decreasing
-    by_cause = cb.find_breaks(run).groupby("cause")["extra_cost"].sum()
     assert "changed prefix" in table["finding"].iloc[0]
-    assert table["dollars"].iloc[0] == approx(by_cause["changed prefix"])
 
 
 def test_requests_say_what_changed_and_which_tools_are_idle():
@@ -44,7 +40,7 @@ def test_requests_say_what_changed_and_which_tools_are_idle():
 
 def test_the_lifetime_is_advised_only_where_it_pays():
     task = cb.conversation(10)
-    paused = cb.simulate(task, MODEL, times=range(0, 6000, 600))
+    paused = cb.simulate(task, MODEL, times=range(0, 60_000, 6000))
     assert "not read enough" in cb.checklist(paused).loc["hits to repay", "finding"]
     some = cb.simulate(task, MODEL, times=[0, 1, 2, 3, 600, 601, 1200, 1201, 1800, 1801])
     assert "long lifetime" in cb.checklist(some).loc["hits to repay", "finding"]
@@ -52,10 +48,17 @@ def test_the_lifetime_is_advised_only_where_it_pays():
     assert "short lifetime" in cb.checklist(needless).loc["hits to repay", "finding"]
 
 
-def test_size_findings():
+def test_heavy_output_is_flagged_with_no_promise_of_a_saving():
     run = cb.make_run(model=MODEL, uncached=[0], write=0, read=150_000, output=10_000)
-    dollars = cb.checklist(run)["dollars"]
-    assert dollars[["output", "context length"]].tolist() == approx([0.10, 0.01])
+    table = cb.checklist(run)
+    assert table.loc["output", "status"] == "act"
+    assert "77% of the bill" in table.loc["output", "finding"]  # $0.10 of $0.13
+    assert table["dollars"].isna().all()
+
+
+def test_a_partial_bill_is_called_partial():
+    table = cb.checklist(HEALTHY.assign(left_out="1 line was not read."))
+    assert "partial" in table.loc["usage mapping", "finding"]
 
 
 def test_mapping_faults():
@@ -90,13 +93,15 @@ def test_bad_arguments():
         cb.checklist(HEALTHY.iloc[:0])
 
 
-def test_no_finding_on_a_real_log_exceeds_its_bill(shared):
+def test_all_savings_on_a_real_log_stay_within_the_cost_of_its_input(shared):
     for agent in ("claude-code", "codex", "pi", "gemini-cli", "opencode"):
         for path in (shared / "logs" / agent).iterdir():
             run = cb.read_logs(path)
             table = cb.checklist(run)
             assert set(table.index) >= ITEMS
-            assert table["dollars"].dropna().between(0, cb.bill(run)["cost"].sum()).all(), path
+            assert (table["dollars"].dropna() > 0).all()
+            billed = cb.bill(run)
+            assert table["dollars"].sum() <= (billed["cost"] - billed["output_cost"]).sum(), path
 
 
 def test_a_fork_is_compared_with_the_request_that_it_follows():

@@ -3,6 +3,7 @@ import time
 
 import pandas as pd
 import pytest
+import time_machine
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -86,3 +87,38 @@ def test_days_are_local_by_default(monkeypatch):
         found = days(["2026-12-02T03:00Z"])
     time.tzset()
     assert found == [1]
+
+
+def test_unpriced_requests_are_named_and_not_blamed_on_the_request_count():
+    after = pd.concat([period(4), period(6, model="home-made")])
+    change = cb.compare_periods(period(), after)
+    gap = "left out for want of a price: 0 requests, then 6"
+    expected = dict.fromkeys(FACTORS, 0) | {gap: -period(6)["cost"].sum()}
+    assert change.to_dict() == pytest.approx(expected)
+    assert change.name == "dollars (partial)"
+
+
+def daily(days, last="2026-12-18"):
+    return period(1).loc[[0] * days].assign(time=pd.date_range(end=f"{last}T12:00Z", periods=days))
+
+
+@pytest.mark.parametrize(
+    ("days", "dates"),
+    [
+        (1, []),
+        (2, ["Thu 2026-12-17", "Fri 2026-12-18"]),
+        (5, ["Tue 2026-12-15 to Wed 2026-12-16", "Thu 2026-12-17 to Fri 2026-12-18"]),
+        (9, ["Thu 2026-12-10 to Fri 2026-12-11", "Thu 2026-12-17 to Fri 2026-12-18"]),
+        (20, ["Sat 2026-12-05 to Fri 2026-12-11", "Sat 2026-12-12 to Fri 2026-12-18"]),
+        (365, ["Sat 2026-10-24 to Fri 2026-11-20", "Sat 2026-11-21 to Fri 2026-12-18"]),
+    ],
+)
+def test_periods_are_alike_and_named_by_their_dates(days, dates):
+    periods = cb.last_periods(daily(days), "UTC")
+    assert list(periods) == dates
+    assert len({len(run) for run in periods.values()}) <= 1
+
+
+def test_a_day_that_is_not_over_is_not_compared():
+    with time_machine.travel("2026-12-18T15:00Z"):
+        assert list(cb.last_periods(daily(3), "UTC")) == ["Wed 2026-12-16", "Thu 2026-12-17"]

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -6,6 +7,7 @@ import pytest
 
 import cachebill as cb
 from builders.logs import MODEL, K, cached, claude, codex, lines_of, pi, save, tool_result
+from builders.runs import pair
 from cachebill.commands.cli import main
 
 
@@ -53,11 +55,11 @@ def test_a_damaged_line_is_named_and_makes_the_total_partial(command):
     assert text.split("log.jsonl")[-1].split()[:4] == ["2", "a", "half-written", "last"]
 
 
-def test_a_file_that_is_no_log_is_listed_but_leaves_the_total_whole(tmp_path):
+def test_a_file_that_is_no_log_leaves_the_total_whole(tmp_path):
     save(tmp_path / "s.jsonl", [claude()])
     save(tmp_path / "agent-1.meta.json", {"agentType": "search"})
     report = cb.summary(cb.read_logs(tmp_path))
-    assert (len(report.left_out), report.total["partial"]) == (1, False)
+    assert (len(report.left_out), report.total["partial"]) == (0, False)
 
 
 def test_an_unknown_count_is_not_shown_as_zero(command):
@@ -95,8 +97,8 @@ def test_own_prices_reach_the_total_and_the_breaks(command, tmp_path):
 
 def test_a_logged_cost_is_set_beside_the_bill(command):
     text = command([pi(0, input=100 * K, output=0, cost={"total": 0.5})])[1]
-    assert "at $0.50; here they are $0.30" in text
-    assert "other prices" in text
+    assert re.search(r"at \$0\.50*; here they are \$0\.30", text)
+    assert "other prices" in " ".join(text.split())
 
 
 def test_names_from_a_log_cannot_control_the_terminal_or_the_page(command, tmp_path):
@@ -132,5 +134,99 @@ def test_the_progress_bar_counts_every_byte(tmp_path, monkeypatch):
 
 
 def test_help_does_not_wait_for_pandas():
-    code = "import sys, cachebill.report; sys.exit('pandas' in sys.modules)"
+    code = "import sys, cachebill.commands.cli; sys.exit('pandas' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_the_bill_opens_with_the_total_then_three_fixes_then_what_it_was_spent_on():
+    parts = repr(cb.summary(cb.session("evening"), "UTC")).split("\n\n")
+    assert parts[0] == "$30.33 for 439 requests from 2025-11-20 to 2025-11-21"
+    assert [part[:9] for part in parts[2:5]] == ["1. Save $", "2. Save $", "3. Save $"]
+    assert parts[5].startswith("What it was spent on")
+    assert parts[5].splitlines()[2].split() == ["breaks", "$14.21", "47%"]
+
+
+def test_the_three_fixes_are_the_checklists_first():
+    run = cb.session("evening")
+    assert list(cb.summary(run).fixes["dollars"]) == list(cb.checklist(run)["dollars"][:3])
+
+
+def test_a_doubt_stands_beside_the_total_and_each_sentence_is_counted():
+    run = pair().assign(doubt=["One.", "One.\nTwo."])
+    report = cb.summary(run)
+    assert "(2 in doubt)" in repr(report).splitlines()[0]
+    assert report.doubts["requests"].to_dict() == {"One.": 2, "Two.": 1}
+
+
+def test_a_gap_from_inferred_writes_is_not_blamed_on_prices(command):
+    lines = [pi(0, "gpt-5.6-terra", "openai", input=100 * K, output=0, cost={"total": 0.2})]
+    text = " ".join(command(lines)[1].split())
+    assert "inferred here" in text
+    assert "other prices" not in text
+
+
+DAY = 86_400
+THREE_DAYS = [
+    claude(name, n * DAY, name, cwd=f"/home/ada/{project}")
+    for n, (name, project) in enumerate([("a", "shop"), ("b", "shop"), ("c", "wiki")])
+]
+
+
+def test_by_adds_up_any_column(command, tmp_path, capsys):
+    for line in THREE_DAYS:
+        save(tmp_path / f"{line['sessionId']}.jsonl", [line])
+    main(["bill", str(tmp_path), "--json", "--by", "project", "--by", "agent"])
+    found = json.loads(capsys.readouterr().out)
+    rows = [(row["project"], row["agent"], round(row["cost"], 6)) for row in found["by"]]
+    assert rows == [("shop", "claude-code", 0.6), ("wiki", "claude-code", 0.3)]
+    assert "By project\n" in command(THREE_DAYS, "--by", "project")[1]
+
+
+@pytest.mark.parametrize("column", ["day", "conversation", "model", "time", "cost", "output"])
+def test_by_takes_columns_of_every_kind(command, column):
+    found = command(THREE_DAYS, "--json", "--by", column)[1]
+    assert sum(row["cost"] for row in found["by"]) == pytest.approx(0.9)
+    assert f"By {column}" in command(THREE_DAYS, "--by", column)[1]
+
+
+@pytest.mark.parametrize(
+    ("options", "requests"),
+    [
+        ("--since 2026-12-03", 2),
+        ("--until 2026-12-03", 2),
+        ("--since 2026-12-03 --until 2026-12-03", 1),
+        ("--since 2026-12-03T23:00", 1),
+        ("--until 2026-12-02 --timezone America/Los_Angeles", 2),
+    ],
+)
+def test_since_and_until_include_their_own_days(command, options, requests):
+    found = command(THREE_DAYS, "--json", "--timezone", "UTC", *options.split())[1]
+    assert (found["requests"], found["cost"]) == pytest.approx((requests, 0.3 * requests))
+    assert sum(row["cost"] for row in found["spent_on"]) == pytest.approx(found["cost"])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--by projekt", "Try one of: .*project"),
+        ("--since yesterday", "not a date"),
+        ("--since 2030-01-01 --timezone UTC", "run from 2026-12-02 to 2026-12-04"),
+    ],
+)
+def test_a_wrong_cut_says_what_would_work(command, options, message):
+    status, out, err = command(THREE_DAYS, *options.split())
+    assert (status, out) == (1, "")
+    assert re.search(message, err)
+
+
+def test_two_halves_of_a_conversation_add_up_to_the_whole():
+    run = cb.session("evening")
+    halves = [{"until": "2025-11-20"}, {"since": "2025-11-21"}]
+    first, second = (cb.summary(run, "UTC", **half).spent_on["cost"] for half in halves)
+    assert first.add(second, fill_value=0).to_dict() == pytest.approx(cb.spent_on(run).to_dict())
+
+
+def test_a_conversation_is_shown_by_project_agent_and_start(command):
+    text = command(THREE_DAYS[2:], "--timezone", "Asia/Tokyo")[1]
+    row = text.partition("By conversation\n")[2].splitlines()[1]
+    assert row.split()[:3] == ["wiki", "claude-code", "2026-12-04"]

@@ -45,7 +45,8 @@ def test_lifetimes_are_missing_with_no_choice_or_no_times(run):
 def test_every_figure_covers_the_same_requests():
     unpriced = pair({"model": "home-made"}).assign(thread="other")
     both = cb.what_if(pd.concat([pair(), unpriced]), model="claude-opus-4-5")
-    pd.testing.assert_series_equal(both, cb.what_if(pair(), model="claude-opus-4-5"))
+    whole = cb.what_if(pair(), model="claude-opus-4-5")
+    pd.testing.assert_series_equal(both, whole.rename("dollars (partial)"))
     assert cb.what_if(unpriced, model=SONNET).dropna().index.tolist() == [f"as {SONNET}"]
 
 

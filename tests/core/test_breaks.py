@@ -100,7 +100,7 @@ def test_unreported_reads_and_empty_runs_have_no_breaks():
     for run in (uncached([9 * K] * 2, read=None), pair().iloc[:0]):
         breaks = cb.find_breaks(run)
         assert breaks.empty
-        assert list(breaks.columns[-3:]) == ["lost", "cause", "extra_cost"]
+        assert list(breaks.columns[-4:]) == ["lost", "cause", "pattern", "extra_cost"]
 
 
 def test_a_recorded_run_names_its_event():

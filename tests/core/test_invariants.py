@@ -44,13 +44,19 @@ FUNCTIONS = {
     "bill": lambda run, **o: by_request(cb.bill(run, **o), *cb.BUCKETS, "inferred", "cost"),
     "totals": cb.totals,
     "find_breaks": lambda run, **o: by_request(
-        cb.find_breaks(run, **o), "lost", "cause", "extra_cost"
+        cb.find_breaks(run, **o), "lost", "cause", "pattern", "extra_cost"
     ),
     "what_if": lambda run, model=None, **o: cb.what_if(
         cb.bill(run, model) if model else run, "gpt-5.2", **o
     ),
     "summary": lambda run, **o: as_table(cb.summary(run, "UTC", **o)),
     "checklist": cb.checklist,
+    "spent_on": cb.spent_on,
+    "arrivals": lambda run, **o: cb.arrivals(run, **o).reset_index(drop=True),
+    "findings": cb.findings,
+    "last_periods": lambda run, **o: pd.Series(
+        {dates: cb.totals(rows, **o)["cost"] for dates, rows in cb.last_periods(run, "UTC").items()}
+    ),
     "compare_periods": lambda run, **o: cb.compare_periods(
         cb.bill(pair()), cb.bill(run, **o) if o else run
     ),

@@ -1,0 +1,159 @@
+"""The fixes for a run, applied one after another, each with what it takes off the bill."""
+
+from collections.abc import Iterator
+from math import nan
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cachebill.analysis.attribution import TOOL
+from cachebill.analysis.findings import ADVICE, OFF, evidence
+from cachebill.analysis.plans import LONG, READ, UNCACHED, WRITE, Plan
+from cachebill.display.page import cents
+
+AGENTS = ("claude-code", "codex", "gemini-cli", "opencode", "pi")
+CAP = 2_000  # tokens of one tool result
+LONG_CONTEXT, SUMMARY = 100_000, 12_000  # tokens; about where compaction is cheapest in lesson 09
+_CACHING = {  # what a builder would do, and what the user of an agent would
+    "long lifetime": (
+        "Buy the long lifetime at each breakpoint.",
+        "Turn on the agent's long cache lifetime, if it has such a setting.",
+    ),
+    "short lifetime": (
+        "Buy the short lifetime at each breakpoint.",
+        "Turn off the agent's long cache lifetime, if it has such a setting.",
+    ),
+    "no cache": (
+        "Set no breakpoint on text that will not be sent again in time.",
+        "Ask related questions in one sitting, or turn off the agent's prompt caching.",
+    ),
+}
+
+
+class Finding(NamedTuple):
+    item: str
+    finding: str
+    action: str | None = None
+    lesson: int | None = None
+    dollars: float = nan  # the net saving, after the fixes that are applied before it
+    status: str | None = None  # by default, the dollars decide
+    at_stake: float = nan  # decides the status where no saving can be promised
+
+
+class Savings:
+    """Each method applies one fix to `plan`, so no dollar is saved twice."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.study = plan, plan.study
+
+    def apply(self, plan: Plan) -> float:
+        """Keep the changed plan if it is cheaper, and say by how much."""
+        if not (saving := self.plan.cost - plan.cost) > 1e-9:
+            return nan
+        self.plan = plan
+        return saving
+
+    def words(self, builder: str, user: str, rows: "pd.Index[int] | None" = None) -> str:
+        """Someone whose requests come from a coding agent cannot edit them."""
+        billed = self.study.billed
+        source = billed.get("source", pd.Series(None, billed.index))
+        return (
+            user
+            if (source if rows is None else source[rows]).isin(AGENTS).mean() > 0.5
+            else builder
+        )
+
+    def breaks(self, leaks: pd.DataFrame) -> Iterator[Finding]:
+        for likely, group in leaks.groupby("likely"):
+            advice, saving = ADVICE[str(likely)], nan
+            extra = group["extra_cost"].sum(min_count=1)
+            if advice.mends:
+                past = self.study.past  # after a long pause, the cache was gone in any case
+                lost = self.study.on_breaks(group["lost"]) * ~(past["idle"] > past["lasts"])
+                mended = self.plan.with_hits(lost.to_numpy())
+                if likely == OFF:  # what is read must first be written
+                    first = past["first"]
+                    mended = mended.moved(
+                        first.isin(first[group.index]).to_numpy(), UNCACHED, WRITE
+                    )
+                saving = self.apply(mended)
+            seen = group["place"].value_counts().index[:3] if "place" in group else []
+            text = f"{evidence(self.study, group)} Likely cause: {likely}"
+            text += f" ({', '.join(seen)})." if len(seen) else "."
+            if not advice.mends:
+                text += f" Paid beyond a hit: {cents(extra)}."
+            status = "ok" if likely == "compaction" else "act" if pd.isna(extra) else None
+            action = self.words(advice.builder, advice.user, group.index)
+            yield Finding("prefix stability", text, action, advice.lesson, saving, status, extra)
+
+    def caching(self) -> Finding:
+        item, plan = "hits to repay", self.plan
+        if not self.study.priced.any() or self.study.billed["read"].isna().all():
+            return Finding(item, "It takes prices and reads to tell whether the writes paid.")
+        uncached = plan
+        for rate in (READ, WRITE, LONG):
+            uncached = uncached.moved(np.ones_like(plan.first), rate, UNCACHED)
+        others = {"no cache": uncached} | plan.lifetimes()
+        best = min(others, key=lambda name: round(np.nan_to_num(others[name].cost, nan=np.inf), 9))
+        if (saving := self.apply(others[best])) > 0:
+            action = self.words(*_CACHING[best])
+            if best == "no cache":
+                return Finding(item, "Writes are not read enough to repay them.", action, 2, saving)
+            text = f"With the breaks mended that can be, the {best} costs less for these pauses."
+            return Finding(item, text, action, 8, saving)
+        if uncached.cost <= plan.cost:
+            return Finding(item, "Nothing is read, and no write premium is paid.", status="ok")
+        text = "The writes repay their premium, and no other lifetime would cost less."
+        return Finding(item, text, status="ok")
+
+    def idle_tools(self, unused: list[str], offered: int, tokens: "np.ndarray") -> Finding:
+        head = np.maximum(self.plan.head - tokens, 0)
+        saving = self.apply(self.plan.resized(head, self.plan.new))
+        text = f"{len(unused)} of {offered} tools were never called, such as {unused[0]}."
+        action = "Drop the tools that the task can never need, or defer their loading."
+        return Finding("request anatomy", text, action, 10, saving)
+
+    def results(self, pieces: pd.DataFrame, cap: float) -> Iterator[Finding]:
+        results = pieces[pieces["origin"].str.startswith(TOOL).astype(bool)]
+        excess = (results["tokens"] - cap).clip(lower=0)
+        cut = np.bincount(results.index, excess, len(self.plan.new))
+        if (
+            cut.any()
+            and (saving := self.apply(self.plan.resized(self.plan.head, self.plan.new - cut))) > 0
+        ):
+            tool = str(excess.groupby(results["origin"].array).sum().idxmax()).removeprefix(TOOL)
+            text = (
+                f"Tool results over {cap:,} tokens: {(excess > 0).sum():,} of {len(results):,}, "
+                f"with most of the excess from {tool}. The saving assumes that what is cut is "
+                "never fetched again."
+            )
+            action = self.words(
+                f"Cap each tool result at {cap:,} tokens before it enters the history.",
+                "Tell the agent to read parts of files and to keep command output short.",
+            )
+            yield Finding("request anatomy", text, action, 14, saving)
+
+    def compaction(self) -> Iterator[Finding]:
+        plan, billed = self.plan, self.study.billed
+        long = (self.study.past["prompt"][billed.index] > LONG_CONTEXT).sum()
+        if (
+            long
+            and (saving := self.apply(plan.resized(plan.head, plan.new, LONG_CONTEXT, SUMMARY))) > 0
+        ):
+            text = (
+                f"{long:,} of {len(billed):,} prompts are over {LONG_CONTEXT:,} tokens. The saving "
+                f"is net of summaries of {SUMMARY:,} tokens, and assumes that no work is redone."
+            )
+            action = self.words(
+                f"Compact the history when it passes {LONG_CONTEXT:,} tokens.",
+                f"Compact, or start a new conversation, at about {LONG_CONTEXT:,} tokens.",
+            )
+            yield Finding("context length", text, action, 9, saving)
+
+    def output(self) -> Iterator[Finding]:
+        output, whole = self.study.billed[["output_cost", "cost"]].sum()
+        if output > whole / 2:
+            text = f"Output is {output / whole:.0%} of the bill, and no cache can make it cheaper."
+            action = "Lower the thinking effort, or ask for shorter replies."
+            yield Finding("output", text, action, 4, at_stake=output)

@@ -1,0 +1,1 @@
+"""What the counts of a run show, beyond what its log says."""
