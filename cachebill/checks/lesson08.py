@@ -9,7 +9,7 @@ from cachebill.checks.answers import plain, shown
 from cachebill.prices.lookup import price_of
 from cachebill.prompts.workload import Block, Prompt
 
-CARD = price_of("claude-sonnet-4-5", on="2025-12-28")
+CARD = price_of("claude-sonnet-5", on="2026-09-26")
 READ = CARD.read or 0
 _OPUS = price_of("claude-opus-5-5", on="2026-09-26")
 _OPUS_READ = _OPUS.read or 0

@@ -6,7 +6,10 @@ import numpy as np
 
 from cachebill.checks import Exercise, Verdict
 from cachebill.checks.answers import plain, shown
-from cachebill.checks.lesson08 import CARD, READ
+from cachebill.prices.lookup import price_of
+
+CARD = price_of("claude-sonnet-4-5", on="2025-12-28")
+READ = CARD.read or 0
 
 _TASK, _THIRTY = 8_000 + 3_500 * np.arange(50), 8_000 + 3_000 * np.arange(30)
 _FORM = (
