@@ -1,6 +1,7 @@
 """Lesson 08's pictures of how a stored prefix is found: the lookback, and the lifetime."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import altair as alt
 import pandas as pd
@@ -28,7 +29,7 @@ def lookback(stored: int, requests: Mapping[str, Sequence[int]], reach: int = 20
         return alt.X(f"{field}:Q", title="block", scale=scale).axis(grid=False, format="d")
 
     search = alt.Chart(alt.NamedData("searches")).encode(y=row)
-    above = {"yOffset": -17, "color": INK, "opacity": 1, "tooltip": None}
+    above: dict[str, Any] = {"yOffset": -17, "color": INK, "opacity": 1, "tooltip": None}
     chart = alt.layer(
         alt.Chart(alt.NamedData("blocks"))
         .mark_bar(size=18, tooltip=None)
@@ -39,8 +40,8 @@ def lookback(stored: int, requests: Mapping[str, Sequence[int]], reach: int = 20
         search.mark_point(shape="triangle-left", size=130, filled=True, **above).encode(x("last")),
     )
     title = alt.Title(
-        "The search steps back from each breakpoint (simulated)",
-        subtitle="Diamond: a breakpoint. Arrow: its search. Dashed: the last stored block.",
+        "Searching back from a breakpoint (simulated)",
+        subtitle="The stored prefix ends with the block on the dashed line.",
     )
     return figure(
         chart.properties(title=title, height=alt.Step(52)),

@@ -10,14 +10,16 @@ from cachebill.display.figure import INK, OTHERS, Figure, figure
 
 Schedule = Sequence[tuple[Hashable, Sequence[Hashable]]]
 Point = tuple[float, float]
-_CELL, _RING, _GAP = 140, 58, 21  # pixels: one team's square, its circle, and an arrow's margin
+_CELL, _RING, _GAP = 114, 50, 17  # pixels: one team's square, its circle, and an arrow's margin
 
 
 def team_graphs(teams: Mapping[str, Schedule]) -> Figure:
     """A circle for each agent that acts, and an arrow to each one that hears its notes."""
     agents, arrows, names = [], [], []
-    for n, (team, schedule) in enumerate(teams.items()):
-        centre = (_CELL * (n + 0.5), _CELL / 2)
+    edge = 0.0
+    for team, schedule in teams.items():
+        width = _CELL if any(heard for _, heard in schedule) else _CELL / 2
+        centre, edge = (edge + width / 2, _CELL / 2), edge + width
         places = _places(schedule, centre)
         names.append((centre[0], _CELL + 14, team))
         agents += [(*place, str(agent)) for agent, place in places.items()]
@@ -32,15 +34,15 @@ def team_graphs(teams: Mapping[str, Schedule]) -> Figure:
         layer("arrows").mark_rule(color=INK).encode(x2="x0:Q", y2="y0:Q"),
         layer("arrows")
         .mark_point(
-            shape="triangle-right", filled=True, size=90, color=INK, opacity=1, tooltip=None
+            shape="triangle-right", filled=True, size=60, color=INK, opacity=1, tooltip=None
         )
         .encode(alt.Angle("angle:Q", scale=None)),
-        layer("agents").mark_circle(size=950, color=OTHERS[0], opacity=1, tooltip=None),
-        layer("agents").mark_text(color="white", fontSize=12).encode(text="name:N"),
+        layer("agents").mark_circle(size=640, color=OTHERS[0], opacity=1, tooltip=None),
+        layer("agents").mark_text(color="white", fontSize=11).encode(text="name:N"),
         layer("names").mark_text(fontSize=14, fontWeight="bold").encode(text="name:N"),
     )
     return figure(
-        chart.properties(title="Who hears whom", width=_CELL * len(teams), height=_CELL + 24),
+        chart.properties(title="Who hears whom", width=edge, height=_CELL + 24),
         agents=pd.DataFrame(agents, columns=["x", "y", "name"]),
         arrows=pd.DataFrame(arrows, columns=["x0", "y0", "x", "y", "angle"]),
         names=pd.DataFrame(names, columns=["x", "y", "name"]),
