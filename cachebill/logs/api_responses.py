@@ -80,11 +80,11 @@ def from_reader(log: LogFile, item: Any) -> Iterator[Request]:
     layers = [row, *_layers(row["response"])]
     if usage := _usage(log, row["response"], layers):
         request = _request(usage, layers, _text(layers[1:], *_IDS))
-        request.model = _text([row], "model") or request.model
+        for name in ("request", "model", "speed", "geo", "event", "purpose"):
+            setattr(request, name, _text([row], name) or getattr(request, name))
         request.key = _text([row], "request") or request.key
-        request.request = _text([row], "request") or request.request
         own = {name: value for name, value in row.items() if name not in _READ}
-        request.extra = own | (request.extra or {})
+        request.extra = own | (request.extra or {}) or None
         yield request
 
 
@@ -126,7 +126,7 @@ def _request(usage: Usage, layers: list[Record], name: str | None) -> Request:
         usage,
         model=usage.model or _text(layers, "model", "modelId"),
         provider=_text(layers[:1], "provider"),
-        service_tier="batch" if batched else None,
+        service_tier="batch" if batched else usage.service_tier or _text(layers, "service_tier"),
         thread=_text(layers, *_THREADS),
         project=_text(layers[:1], "project"),
         user=_text(layers, *_USERS),

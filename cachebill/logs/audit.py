@@ -33,7 +33,7 @@ def may_hold_counts(data: bytes) -> bool:
 
 def names_counts(data: bytes) -> bool:
     """For bytes that are not known to be JSON."""
-    words = re.finditer(rb"oken|sage", data) if may_hold_counts(data) else ()
+    words = re.finditer(rb"oken|[uU]sage", data) if may_hold_counts(data) else ()
     near = (data[max(word.start() - 40, 0) : word.end() + 60] for word in words)
     return any(map(_NAMED_IN_TEXT.search, near))
 
@@ -63,6 +63,9 @@ def _numbers(value: Any, prefix: str) -> Iterator[str]:
         for item in value:
             yield from _numbers(item, prefix)
     elif type(value) is dict:
+        match value:
+            case {"key": str(name), "value": {"intValue": number}}:  # as OTLP writes a field
+                value = {name: int(str(number) != "0")}
         for key, item in value.items():
             kind = type(item)
             if kind is dict or kind is list:

@@ -137,7 +137,7 @@ def _general(log: LogFile, response: Record, **details: Any) -> Request | None:
     except UsageError as error:
         log.refuse(error)
         return None
-    request.write, request.read, request.doubt = request.write or 0, request.read or 0, None
+    request.write, request.read = request.write or 0, request.read or 0
     return request
 
 
@@ -170,8 +170,8 @@ class OtherRecords:
                 request = _general(self.log, came, model=self.sent.get(kind), key=key, **known)
             case {"tool_use_result": {"usage": dict()} as result}:
                 known["thread"] = f"{session}/{result.get('agentId')}"
-                model = str(result.get("resolvedModel") or "") or None
-                request = _general(self.log, result, model=model, echo=True, **known)
+                known["model"] = str(result.get("resolvedModel") or "") or None
+                request = _general(self.log, result, echo=True, **known)
                 if request and inputs(request) not in map(inputs, self.unsettled):
                     self.unsettled.append(request)
             case {"toolUseResult": {"usage": {"input_tokens": _}} as echo} | {

@@ -11,7 +11,10 @@ from cachebill.logs.omissions import Omission
 # Names that a log can have, rotated ones included. What agents keep beside theirs is no log,
 # though a saved tool result can quote one.
 _LOG_NAME = re.compile(r"(?i)\.(jsonl?|ndjson|log|txt|out|otlp)\b|^[^.]*$")
-_COMPANIONS = re.compile(r"(\.meta\.json|(^|/)(sessions-index\.json|(tool-results/|\.)[^/]*))$")
+_COMPANIONS = re.compile(
+    r"\.meta\.json$|(^|/)(sessions-index\.json|stats-cache\.json|\.[^/]*)$"
+    r"|/(tool-results|tool-outputs?|file-history)/"
+)
 _IN_A_PROJECT = (".git", ".venv", "node_modules", "__pycache__", ".ipynb_checkpoints")
 
 

@@ -8,7 +8,10 @@ from cachebill.logs.omissions import Omission
 from cachebill.logs.request import Request, Total, add_doubt, inputs
 
 Key = tuple[str | None, str | None] | str | None
-_ELSEWHERE = "its own total has {:,} more input tokens, from calls in none of the files read"
+_ELSEWHERE = (
+    "its own total has {:,} more input tokens, from calls that are not logged "
+    "(such as for titles and suggestions) or are in files that were not read"
+)
 _CUT_SHORT = "its own total has {:,} more output tokens, as replies were logged before they ended"
 _NO_SUMMARY_CALL = "The call that wrote a compaction's summary is not logged, and so not billed."
 

@@ -6,11 +6,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import tzinfo
-from functools import cache
-from io import BufferedReader
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import msgspec
 from msgspec import Raw
@@ -24,6 +22,7 @@ Record = dict[str, Any]
 LARGEST_RECORD = 250_000_000  # bytes; also of a file that does not have a record a line
 NOTHING = re.compile("(?!)")
 _BATCH = 1 << 18  # bytes
+_DECODERS: dict[type, msgspec.json.Decoder[Any]] = {}
 _BRACKET = ord("[")
 _INDENTED_OR_LINE = re.compile(rb"^\{\r?\n(?:[ \t].*\n)*+\}.*\n?|.+\n?|\n", re.MULTILINE)
 _HALF_AN_EMOJI = re.compile(rb"\\u[dD][89a-fA-F]\w\w")
@@ -67,15 +66,15 @@ class LogFile:
         If `lenient`, a record of another shape is listed only if it holds counts.
         """
         try:
-            return decoder(shape).decode(data)  # type: ignore[no-any-return]
+            return decoder(shape).decode(data)
         except (ValueError, RecursionError):
             data = bytes(data)
         try:
             # Agents also write what msgspec rejects: NaN, or half an emoji where text was cut.
             record = json.loads(_HALF_AN_EMOJI.sub(rb"\\ufffd", data).decode(errors="replace"))
-            return decoder(shape).decode(msgspec.json.encode(record))  # type: ignore[no-any-return]
+            return decoder(shape).decode(msgspec.json.encode(record))
         except msgspec.ValidationError as error:
-            if not lenient or not isinstance(record, dict) or _has_usage(record, data):
+            if not lenient or not isinstance(record, dict) or unaccounted(record, NOTHING):
                 self.refuse(error)
         except (ValueError, RecursionError):
             # Any other line is blank, or a program's own output.
@@ -94,7 +93,7 @@ class LogFile:
                 else:
                     yield data
 
-    def _pieces(self, file: BufferedReader) -> Iterable[tuple[int, bytes]]:
+    def _pieces(self, file: BinaryIO) -> Iterable[tuple[int, bytes]]:
         encoding = json.detect_encoding(file.read(4))
         file.seek(0)
         lines = file if encoding == "utf-8" else self._recoded(encoding)
@@ -120,9 +119,10 @@ class LogFile:
         return False
 
 
-@cache
-def decoder(shape: Any) -> msgspec.json.Decoder[Any]:
-    return msgspec.json.Decoder(Any if shape is object else shape, strict=False)
+def decoder(shape: type[T]) -> msgspec.json.Decoder[T]:
+    if shape not in _DECODERS:
+        _DECODERS[shape] = msgspec.json.Decoder(Any if shape is object else shape, strict=False)
+    return _DECODERS[shape]
 
 
 def _indented(data: bytes) -> Iterator[tuple[int, bytes]]:
@@ -150,7 +150,3 @@ def _is_json(data: bytes) -> bool:
     except (ValueError, RecursionError):
         return False
     return True
-
-
-def _has_usage(record: Record, data: bytes) -> bool:
-    return bool(unaccounted(record, NOTHING)) or names_counts(data)

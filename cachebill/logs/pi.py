@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, field
 
 from cachebill.logs.log_file import LogFile, Record
 from cachebill.logs.request import Count, Request, Since, project_of, unless_redacted
@@ -26,7 +26,7 @@ class Cost(Struct, gc=False):
 class Tokens(Struct, gc=False, rename="camel"):
     input: Count
     cache_write: Count = None
-    cache_write1h: Count = None
+    write_long: Count = field(default=None, name="cacheWrite1h")
     cache_read: Count = None
     output: Count = None
     reasoning: Count = None
@@ -79,6 +79,8 @@ def read(log: LogFile) -> Iterator[Request]:
             thread, project, since = line.id or thread, project_of(line.cwd), Since()
         elif line.type == "thinking_level_change":
             since.event = since.event or "thinking changed"
+        elif line.type == "context_edit":
+            since.event = since.event or "rewind"
         elif line.type == "model_change":
             latest = Entry(provider=line.provider, model=line.model_id)
         elif line.type in ("compaction", "branch_summary", "usage"):
@@ -128,7 +130,7 @@ def _messages(log: LogFile, messages: list[Entry], thread: str, since: Since) ->
 def _request(entry: Entry, usage: Tokens, thread: str) -> Request:
     return Request(
         *(usage.input or 0, usage.cache_write or 0, usage.cache_read or 0, usage.output),
-        write_long=usage.cache_write1h or 0,
+        write_long=usage.write_long or 0,
         reasoning=usage.reasoning,
         model=entry.model,
         provider=entry.provider,

@@ -88,7 +88,14 @@ def _places(path: Place | Iterable[Place] | None) -> tuple[list[Path], list[Path
         usual = usual_places()
         found = [match for folder, pattern in usual for match in folder.glob(pattern)]
         return list(dict.fromkeys(folder for folder, _ in usual)), found
-    given = [path] if isinstance(path, str | PathLike) else path
+    given = (
+        [path] if isinstance(path, str | PathLike) or not isinstance(path, Iterable) else [*path]
+    )
+    if hasattr(path, "columns") or not all(isinstance(one, str | PathLike) for one in given):
+        raise TypeError(
+            "Pass the path of a file or a folder, or a list of paths. "
+            "For responses that are already in memory, use run_of(responses)."
+        )
     paths = [Path(one).expanduser() for one in given]
     if missing := [str(one) for one in paths if not one.exists()]:
         raise NoLogsError(f"No such file or folder: {', '.join(missing)}")

@@ -52,6 +52,7 @@ _ACCOUNTED = re.compile(
     r"|ai\.usage\.(input|prompt|output|completion|reasoning|total)Tokens)$"
     r"|:gen_ai\.aggregated_usage\.|:pydantic_ai\.cache\."
 )
+_ATTRIBUTES = re.compile(r":(resourceSpans\.scopeSpans\.spans\.)?attributes\.")  # audited apart
 _TOTALS = ("invoke_agent", "invoke_workflow", "AGENT", "CHAIN")
 _EXCLUSIVE = "Some spans' input counts are below their cached counts, so the two were added."
 
@@ -108,15 +109,13 @@ def _spans(log: LogFile, record: Record) -> Iterator[Span]:
         attributes = (record.get("resource") or {}).get("attributes", {}) | record["attributes"]
         times = record["start_time"], record["end_time"]
         yield _span(log, ids, record.get("name"), times, attributes)
-        record = record | {"attributes": None}
     for resource in record.get("resourceSpans") or ():
         shared = _plain(resource.get("resource", {}))
         for span in (one for scope in resource["scopeSpans"] for one in scope.get("spans", ())):
             ids = span["traceId"], span["spanId"], span.get("parentSpanId")
             times = int(span["startTimeUnixNano"]), int(span["endTimeUnixNano"])
             yield _span(log, ids, span.get("name"), times, shared | _plain(span))
-            log.audit([_plain(event) for event in span.get("events", ())], NOTHING)
-    log.audit(record, NOTHING)
+    log.audit(record, _ATTRIBUTES)
 
 
 def _plain(holder: Record) -> Record:

@@ -9,6 +9,7 @@ import cachebill as cb
 
 K = 1000
 MODEL = "claude-sonnet-4-5"  # $3, $3.75 or $6, $0.30 and $15
+START = 1_796_180_400_000  # at(0), in milliseconds
 COUNTS = ["uncached", "write", "read", "output"]
 
 
@@ -72,7 +73,7 @@ def gemini(name, seconds=0, **tokens):
 def opencode(*tokens, **fields):
     infos = (
         {"id": "REDACTED", "role": "assistant", "modelID": "gpt-5.2", "providerID": "openai"}
-        | {"time": {"created": 1_796_180_400_000 + n}, "cost": 0, "tokens": one, **fields}
+        | {"time": {"created": START + n}, "cost": 0, "tokens": one, **fields}
         for n, one in enumerate(tokens)
     )
     messages = [{"info": info, "parts": [{"tokens": info["tokens"]}]} for info in infos]
@@ -83,6 +84,71 @@ def chat(name, prompt=100, **fields):
     usage = {"prompt_tokens": prompt, "completion_tokens": 5}
     usage["prompt_tokens_details"] = {"cached_tokens": 60}
     return {"id": name, "model": "gpt-5.2", "usage": usage} | fields
+
+
+def codex_line(kind, seconds=0, **payload):
+    return {"timestamp": at(seconds), "type": kind, "payload": payload}
+
+
+def opencode2(*messages, **info):
+    """An export of version 2. A message is given as its own fields."""
+    model = {"id": MODEL, "providerID": "anthropic"}
+    whole = [
+        {"id": f"msg_{n}", "type": "assistant", "time": {"created": START + n}, "model": model}
+        | one
+        for n, one in enumerate(messages)
+    ]
+    place = {"time": {"created": START}, "location": {"directory": "/src/shop"}}
+    return {"info": {"id": "ses_2"} | place | info, "messages": whole}
+
+
+def span(name, parent=None, start=0, end=None, trace="t", **attributes):
+    """As the SDK prints it. In an attribute's name, two underscores stand for a dot."""
+    return {
+        "name": name,
+        "context": {"trace_id": f"0x{trace}", "span_id": f"0x{name}"},
+        "parent_id": parent and f"0x{parent}",
+        "start_time": at(start),
+        "end_time": at(start + 1 if end is None else end),
+        "attributes": {key.replace("__", "."): value for key, value in attributes.items()},
+    }
+
+
+def gen_ai(prompt=100, output=5, read=0, **attributes):
+    usage = {"input_tokens": prompt, "output_tokens": output, "cache_read.input_tokens": read}
+    named = {f"gen_ai.usage.{name}": count for name, count in usage.items()}
+    return named | {"gen_ai.request.model": MODEL} | attributes
+
+
+def otlp(*spans):
+    """The same spans as one line of OTLP JSON."""
+
+    def typed(value):
+        return {"intValue": str(value)} if isinstance(value, int) else {"stringValue": value}
+
+    def nanoseconds(time):
+        return str(int(datetime.fromisoformat(time).timestamp()) * 10**9)
+
+    converted = [
+        {
+            "name": one["name"],
+            "traceId": one["context"]["trace_id"][2:],
+            "spanId": one["context"]["span_id"][2:],
+            "parentSpanId": (one["parent_id"] or "")[2:],
+            "startTimeUnixNano": nanoseconds(one["start_time"]),
+            "endTimeUnixNano": nanoseconds(one["end_time"]),
+            "attributes": [{"key": k, "value": typed(v)} for k, v in one["attributes"].items()],
+        }
+        for one in spans
+    ]
+    return {"resourceSpans": [{"scopeSpans": [{"spans": converted}]}]}
+
+
+def litellm(name, seconds=0, prompt=100, read=60, **fields):
+    counts = {"prompt_tokens": prompt, "completion_tokens": 5}
+    usage = counts | {"prompt_tokens_details": {"cached_tokens": read}}
+    head = {"request_id": name, "startTime": at(seconds), "model": MODEL}
+    return head | counts | {"metadata": {"usage_object": usage}} | fields
 
 
 def lines_of(records):

@@ -30,14 +30,6 @@ from builders.logs import (
 from cachebill.logs.omissions import left_out
 from cachebill.logs.reading import NoLogsError
 
-
-@pytest.fixture
-def read(tmp_path):
-    return lambda content, name="log.jsonl", **options: cb.read_logs(
-        save(tmp_path / name, content), **options
-    )
-
-
 # Faults that other tools have shipped.
 
 
@@ -463,16 +455,6 @@ def test_an_empty_or_missing_folder_says_where_it_looked(tmp_path):
         assert str(path) in str(error.value)
 
 
-@pytest.fixture
-def home(tmp_path, monkeypatch):
-    for name in ("HOME", "USERPROFILE"):
-        monkeypatch.setenv(name, str(tmp_path))
-    folders = ("CLAUDE_CONFIG_DIR", "PI_CODING_AGENT_DIR")
-    for name in (*folders, "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_DATA_HOME"):
-        monkeypatch.delenv(name, raising=False)
-    return tmp_path
-
-
 def test_with_no_path_the_agents_folders_are_read(home, monkeypatch):
     with pytest.raises(NoLogsError, match=r"\.codex"):
         cb.read_logs()
@@ -511,3 +493,9 @@ def test_what_is_left_out_survives_filters_joins_and_saving(read, tmp_path):
     joined.to_csv(tmp_path / "run.csv")
     saved = left_out(pd.read_csv(tmp_path / "run.csv"))
     assert saved["reason"].tolist() == ["Left out: log.jsonl line 3."]
+
+
+@pytest.mark.parametrize("wrong", [5, [chat("a")], pd.DataFrame({"uncached": [1]})])
+def test_what_is_not_a_path_gets_advice(wrong):
+    with pytest.raises(TypeError, match="Pass the path"):
+        cb.read_logs(wrong)

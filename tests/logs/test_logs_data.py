@@ -9,6 +9,7 @@ import cachebill as cb
 from builders.logs import COUNTS, mini_swe_agent
 from cachebill.breaks import CAUSES
 from cachebill.logs.omissions import left_out
+from cachebill.logs.own_totals import compared
 from tools import make_sample_logs, public_logs
 
 FORMATS = ["claude-code", "codex", "pi", "gemini-cli", "opencode", "mini-swe-agent"]
@@ -52,6 +53,50 @@ def test_real_breaks_get_their_known_causes(shared):
     for name, causes in known.items():
         found = cb.find_breaks(cb.read_logs(shared / "logs" / name))["cause"]
         assert {number: found[number - 1] for number in causes} == causes, name
+
+
+def totals_of(run):
+    sums = {name: run[name].sum() for name in (*COUNTS, "write_long")}
+    return sums | {"requests": len(run), "dollars": cb.bill(run)["cost"].sum(skipna=False)}
+
+
+def test_todays_agents_match_their_true_totals(shared):
+    folder = shared / "current-logs"
+    for name, entry in json.loads((folder / "expected.json").read_bytes())["files"].items():
+        run = cb.read_logs(folder / name)
+        assert totals_of(run) == pytest.approx(entry["recoverable"], abs=1e-8), name
+        assert left_out(run).empty, name
+        assert set(run["project"]) == {"project"}, name
+        assert run["arrived"].str.contains(r'"tool:(?!unknown)').any(), name
+        if entry["logged_cost"]:
+            assert compared(cb.bill(run))[0].endswith("and so does this bill."), name
+
+
+@pytest.mark.parametrize(
+    ("folder", "requests"), [("claude-code-stream", 7), ("opencode", 13), ("opencode-v1", 12)]
+)
+def test_two_forms_of_one_session_count_once(shared, folder, requests):
+    expected = json.loads((shared / "current-logs/expected.json").read_bytes())["files"]
+    whole = next(entry["recoverable"] for name, entry in expected.items() if f"{folder}/." in name)
+    assert whole["requests"] == requests
+    assert totals_of(cb.read_logs(shared / "current-logs" / folder)) == pytest.approx(whole)
+
+
+def test_traces_match_their_true_totals_by_conversation_and_user(shared):
+    for name, entry in json.loads((shared / "traces/expected.json").read_bytes())["files"].items():
+        run = cb.read_logs(shared / "traces" / name)
+        assert left_out(run).empty and run["time"].notna().all(), name
+        for column, key in (("thread", "by_conversation"), ("user", "by_user")):
+            found = {value: totals_of(rows) for value, rows in run.groupby(column)}
+            assert found.keys() == entry[key].keys(), name
+            for value, true in entry[key].items():
+                assert {key: found[value][key] for key in true} == pytest.approx(true), name
+
+
+def test_only_real_logs_with_unfinished_replies_are_flagged_as_low(shared):
+    for name, flagged in (("compaction", 184), ("idle-gaps", 0)):
+        doubts = cb.read_logs(shared / f"logs/claude-code/{name}.jsonl")["doubt"]
+        assert doubts.str.contains("output counts are low").sum() == flagged
 
 
 def test_real_responses_in_every_dialect(shared, tmp_path):
