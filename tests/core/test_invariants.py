@@ -148,7 +148,7 @@ def test_an_edited_cost_is_refused(function):
     billed = cb.bill(pair())
     with pytest.raises(ValueError, match="cost was edited.*price="):
         function(billed.assign(cost=billed["cost"] * 0.9))
-    function(billed.round(2))
+    function(billed.round({"cost": 2, "billed_cost": 2}))
 
 
 @pytest.mark.parametrize(

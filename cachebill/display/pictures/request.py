@@ -9,7 +9,7 @@ import pandas as pd
 from cachebill.display.charts import COLOURS, figure
 from cachebill.display.figure import Figure
 
-_BUCKET_COLOURS = alt.Scale(domain=list(COLOURS), range=list(COLOURS.values()))
+_BUCKET_COLOURS = alt.Color("part:N", title=None).scale(domain=list(COLOURS), range=list(COLOURS.values()))
 
 
 def _laid_end_to_end(sizes: "pd.Series[Any]") -> pd.DataFrame:
@@ -28,7 +28,7 @@ def parts_strip(sizes: "pd.Series[int]", title: str) -> Figure:
     colours = alt.Scale(domain=kinds, scheme="tableau10")
     tips = ["part:N", alt.Tooltip("size:Q", title="tokens")]
     strip = alt.Chart(table[:-1]).mark_rect(stroke="white")
-    strip = strip.encode(x, alt.Color("part:N", scale=colours).legend(columns=3), x2="end:Q")
+    strip = strip.encode(x, alt.Color("part:N", scale=colours).legend(columns=3, title=None), x2="end:Q")
     last = alt.Chart(table[-1:])
     sliver = last.mark_rect(color="black").encode(x, x2="end:Q")
     label = last.mark_text(align="right", dx=5, y=-9, fontWeight="bold")
@@ -48,7 +48,7 @@ def changed_keys(change: Any, words: Sequence[str]) -> Figure:
         alt.Y("layer:N", title=None),
     )
     colours = alt.Scale(domain=["same", "changed"], range=["#E3E3E3", "#F2A680"])
-    heat = base.mark_rect(stroke="white").encode(alt.Color("key:N", scale=colours))
+    heat = base.mark_rect(stroke="white").encode(alt.Color("key:N", scale=colours, title=None))
     moved = base.mark_text(fontSize=11).encode(text=alt.Text("value:Q", format=".2~f"))
     title = "How far each key moves when one word changes (simulated)"
     return figure((heat + moved).properties(title=title, height=110))
@@ -56,14 +56,14 @@ def changed_keys(change: Any, words: Sequence[str]) -> Figure:
 
 def shares(strips: Mapping[str, "pd.Series[Any]"], title: str) -> Figure:
     """Strips of equal length, each cut into the buckets' shares."""
-    tables = (_laid_end_to_end(sizes / sizes.sum()).assign(of=of) for of, sizes in strips.items())
-    table = pd.concat(tables).round(4)
+    parts = {of: sizes[list(COLOURS)] / sizes.sum() for of, sizes in strips.items()}
+    table = pd.concat(_laid_end_to_end(part).assign(of=of) for of, part in parts.items()).round(4)
     table["label"] = table["share"].map(lambda share: f"{share:.0%}" if share > 0.06 else "")
     x = alt.X("start:Q", title=None, scale=alt.Scale(domain=[0, 1])).axis(format="%", tickCount=5)
     y = alt.Y("of:N", title=None, sort=list(strips), scale=alt.Scale(paddingInner=0.25))
     tips = ["part:N", alt.Tooltip("share:Q", format=".1%")]
     bars = alt.Chart(table).mark_bar(stroke="white")
-    bars = bars.encode(x, y, alt.Color("part:N", scale=_BUCKET_COLOURS), x2="end:Q", tooltip=tips)
+    bars = bars.encode(x, y, _BUCKET_COLOURS, x2="end:Q", tooltip=tips)
     ink = alt.when(alt.datum.part == "read").then(alt.value("white")).otherwise(alt.value("black"))
     text = alt.Chart(table).mark_text(fontWeight="bold")
     text = text.encode(y, x="middle:Q", text="label:N", color=ink, tooltip=tips)
