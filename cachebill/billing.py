@@ -40,6 +40,8 @@ def bill(
     tokens = tokens_of(run)
     card = price_cards(run, tokens.prompt)  # for each request, the prices that it pays
 
+    # `write_long` is the part of `write` at the long lifetime, which another model may not sell.
+    tokens.write_long[~card.keeps_long_writes] = 0
     # Two rules can move input from one bucket to another. They mark the row as `inferred`.
     apply_minimum(run, tokens, card)
     infer_writes(run, tokens, card)
@@ -79,8 +81,7 @@ def tokens_of(run: pd.DataFrame) -> Columns:
 
 def apply_minimum(run: pd.DataFrame, tokens: Columns, card: Columns) -> None:
     """Billed as another model, undo the caching that this model would not have done."""
-    tokens.write_long[~card.keeps_long_writes] = 0
-    minimum = np.where(card.moved, card.minimum, 0)  # a model's own counts are facts
+    minimum = np.where(card.other_model, card.minimum, 0)  # a model's own counts are facts
     if not minimum.any():
         return
     # A read needs a stored prefix that reaches the minimum. Without one, the input is new.
@@ -101,20 +102,20 @@ def infer_writes(run: pd.DataFrame, tokens: Columns, card: Columns) -> None:
     """Where writes are unreported and cost extra, the text that was not read was written."""
     # With reads unreported too, nothing shows that a cache was in use.
     unknown = np.isnan(tokens.write) & ~np.isnan(tokens.read) & card.write_premium
-    cached = tokens.prompt >= card.minimum
+    would_cache = tokens.prompt >= card.minimum
     if (unknown & card.can_be_off).any():
-        # Claude caches only when asked, so several requests without a read mean that nobody asked.
+        # Claude caches only when asked, so a conversation that never reads has not asked.
         reads = pd.Series(tokens.read).groupby(group_numbers(run, ["thread", "model"]))
         never_reads = (reads.transform("size") > 1) & (reads.transform("sum") == 0)
-        cached &= ~(card.can_be_off & never_reads.to_numpy())
-    written = np.where(cached, tokens.uncached - tokens.audio_input, 0)
+        would_cache &= ~(card.can_be_off & never_reads.to_numpy())
+    written = np.where(would_cache, tokens.uncached - tokens.audio_input, 0)
     tokens.write[unknown] = written[unknown]
     tokens.uncached[unknown] -= written[unknown]
     tokens.inferred |= unknown
 
 
 def longest_earlier_prompt(run: pd.DataFrame, prompt: Floats) -> Floats:
-    """Among the earlier requests of each row's thread and model; NaN for the first."""
+    """Among the earlier requests of each row's conversation and model; NaN for the first."""
     order = time_order(run)
     threads = group_numbers(run, ["thread", "model"])[order]
     longest = pd.Series(prompt[order], index=order).groupby(threads).cummax()

@@ -38,12 +38,13 @@ def simulate(
 ) -> pd.DataFrame:
     """The run that `model`'s cache would make of these Prompts or request bodies.
 
-    `times` are seconds or datetimes, and equal times are parallel; without them nothing expires.
-    `prompt_tokens` are the true sizes, to which estimates are fitted. `miss_rate` is the chance
-    that a request finds nothing. `capacity` is in tokens. Any other keyword replaces one of the
-    model's CacheRules, such as `lifetime=60` or `style="prefix"`.
+    Each request looks back from its marks for a stored prefix, reads that far, and writes the
+    rest up to its last mark. A read renews the prefix. `Cache.send`, in this file, does that.
 
-    The rules themselves are in `cachebill.cache.Cache`, in this file.
+    `times` are seconds or datetimes, and equal times are parallel; without them nothing expires.
+    A body's tokens are estimated from its text, unless `prompt_tokens` gives each true total.
+    `miss_rate` is the chance that a request finds nothing. `capacity` is in tokens. Any other
+    keyword replaces one of the model's CacheRules, such as `lifetime=60` or `style="prefix"`.
     """
     model, turns = arguments.turns_of(requests, model, times, prompt_tokens, output, rule_overrides)
     cache = Cache(capacity, miss_rate, seed, like=model, **rule_overrides)
@@ -100,13 +101,13 @@ class Cache:
         self.capacity, self.miss_rate, self.luck = capacity, miss_rate, Random(seed)
         self.rules_of = arguments.rule_book(like, rule_overrides)
         # Every prefix seen, by the prefix before it and its last block: a chain, as in vLLM.
-        self.prefixes: dict[tuple[Any, ...], Prefix] = {}
+        self.seen: dict[tuple[Any, ...], Prefix] = {}
         self.latest: dict[tuple[Prefix, str], tuple[Sequence[Block], list[Prefix]]] = {}
         self.texts: defaultdict[Prefix | None, list[Prefix]] = defaultdict(list)  # see _into_text
         self.waiting: list[tuple[int, dict[Prefix, float]]] = []  # to store when the clock moves
         self.held: OrderedDict[Prefix, int] = OrderedDict()  # least recently used first
         self.used = self.turn = 0
-        self.now, self.lucky = 0.0, True
+        self.now, self.forced_miss = 0.0, False
 
     def send(
         self,
@@ -126,22 +127,23 @@ class Cache:
         if now is not None and self.turn and now < self.now:
             raise ValueError("times goes backwards. Sort the requests by time.")
         tokens = None if tokens is None else count(tokens, "prompt_tokens")
-        path = self._prefixes(prompt, model, tokens)
+        prefixes = self._prefixes(prompt, model, tokens)
 
-        if now != self.now:  # only now, so that parallel requests cannot read one another's writes
+        # Writes can be read once the clock has moved, so parallel requests miss one another's.
+        if now != self.now:
             self._store_waiting()
         self.now = self.now if now is None else now
         self.turn += 1
-        self.lucky = self.luck.random() >= self.miss_rate
+        self.forced_miss = self.luck.random() < self.miss_rate
         if rules.style == "breakpoints":
-            outcome = self._breakpoints(prompt, path, rules)
+            outcome = self._breakpoints(prompt, prefixes, rules)
         elif rules.style == "prefix":
-            outcome = self._longest_prefix(path, rules)
+            outcome = self._longest_prefix(prefixes, rules)
         else:
-            outcome = self._explicit(prompt, path, rules)
+            outcome = self._explicit(prompt, prefixes, rules)
         self.waiting.append((self.turn, outcome.store))
 
-        size = path[-1].tokens if tokens is None else tokens
+        size = prefixes[-1].tokens if tokens is None else tokens
         read = min(outcome.read, size)
         write = max(min(outcome.cached, size) - read, 0)
         return {
@@ -153,18 +155,18 @@ class Cache:
             "output": prompt.output,
             "write_long": max(min(outcome.cached_long, size) - read, 0),
             "read_from": outcome.read_from,
-            "estimated": path[-1].estimated,
+            "estimated": prefixes[-1].estimated,
             "best_case": rules.style == "prefix" and not self.miss_rate,
             "token_hours": outcome.token_hours if rules.style == "explicit" else None,
             "doubt": "\n".join(prompt.doubts) or None,
         }
 
-    def _breakpoints(self, prompt: Prompt, path: list[Prefix], rules: CacheRules) -> Outcome:
+    def _breakpoints(self, prompt: Prompt, prefixes: list[Prefix], rules: CacheRules) -> Outcome:
         """Claude, and GPT from 5.6: look back from each mark, and store only at the marks."""
         short = inf if rules.lifetime is None else rules.lifetime
         outcome, found = Outcome(store={}), None
         for index, long in prompt.breakpoints().items():
-            mark = path[index]
+            mark = prefixes[index]
             if mark.tokens < (rules.minimum or 1):
                 continue  # too short to be cached, and no error says so
             found = self._look_back(mark, rules.lookback or inf) or found
@@ -174,31 +176,40 @@ class Cache:
                 outcome.cached_long = mark.tokens
         if found:
             outcome.read, outcome.read_from = found.tokens, found.turn
-            # A read renews what it covers, free, but for no longer than was paid for.
-            for prefix in {found, *outcome.store}:
-                if prefix.length <= found.length:
-                    paid = prefix.lifetime if self._has(prefix) else found.lifetime
-                    asked = outcome.store.get(prefix, short)
-                    outcome.store[prefix] = min(paid, asked) if rules.api == "openai" else paid
+            self._renew(found, outcome.store, short, rules)
         return outcome
 
-    def _longest_prefix(self, path: list[Prefix], rules: CacheRules) -> Outcome:
+    def _renew(
+        self, found: Prefix, store: dict[Prefix, float], short: float, rules: CacheRules
+    ) -> None:
+        """A read restarts the lifetime that its write paid for.
+
+        Asking for an hour on a prefix that was written for five minutes gives five more minutes.
+        At OpenAI, asking for less than was paid for also gives less.
+        """
+        for prefix in {found, *store}:
+            if prefix.length <= found.length:
+                paid = prefix.lifetime if self._has(prefix) else found.lifetime
+                asked = store.get(prefix, short)
+                store[prefix] = min(paid, asked) if rules.api == "openai" else paid
+
+    def _longest_prefix(self, prefixes: list[Prefix], rules: CacheRules) -> Outcome:
         """Most other servers: store every prefix, and read the longest one that is there."""
         lifetime = inf if rules.lifetime is None else rules.lifetime
-        outcome = Outcome(store=dict.fromkeys(path, lifetime))
-        found = self._look_back(path[-1], inf)
+        outcome = Outcome(store=dict.fromkeys(prefixes, lifetime))
+        found = self._look_back(prefixes[-1], inf)
         read, turn = (found.tokens, found.turn) if found else (0, None)
-        if found is not path[-1]:
-            more, source = self._into_text(path[found.length if found else 0])
+        if found is not prefixes[-1]:
+            more, source = self._into_text(prefixes[found.length if found else 0])
             read, turn = read + more, source or turn
         read -= read % rules.block
         if read >= (rules.minimum or 1):
             outcome.read, outcome.read_from = read, turn
         return outcome
 
-    def _explicit(self, prompt: Prompt, path: list[Prefix], rules: CacheRules) -> Outcome:
+    def _explicit(self, prompt: Prompt, prefixes: list[Prefix], rules: CacheRules) -> Outcome:
         """Gemini's cache objects: one prefix, up to the last mark, is rented for a fixed time."""
-        marks = [path[index] for index in prompt.breakpoints()]
+        marks = [prefixes[index] for index in prompt.breakpoints()]
         if not marks or marks[-1].tokens < (rules.minimum or 1):
             return Outcome(store={})
         mark = marks[-1]
@@ -209,7 +220,7 @@ class Cache:
         return Outcome({mark: seconds}, cached=mark.tokens, token_hours=rent)
 
     def _has(self, prefix: Prefix) -> bool:
-        return self.lucky and prefix.expires > self.now
+        return not self.forced_miss and prefix.expires > self.now
 
     def _look_back(self, mark: Prefix, lookback: float) -> Prefix | None:
         """The longest prefix in the cache, stepping back from a mark."""
@@ -238,31 +249,31 @@ class Cache:
     def _prefixes(self, prompt: Prompt, model: str, tokens: int | None) -> list[Prefix]:
         """The prompt's prefixes, shortest first: those seen before, and then the new ones."""
         empty = Prefix(None, Block("", 0))  # each model and each key starts a chain of its own
-        last = self.prefixes.setdefault((family(model), prompt.key), empty)
-        # A shortcut: most prompts go on from the one before them in their thread.
+        last = self.seen.setdefault((family(model), prompt.key), empty)
+        # A shortcut: most prompts start with the whole of their conversation's previous prompt.
         chain = (last, prompt.thread)
-        blocks, path = self.latest.get(chain, ((), []))
-        path = list(path) if prompt.blocks[: len(blocks)] == blocks else []
-        last = path[-1] if path else last
-        for block in prompt.blocks[len(path) :]:
-            seen = self.prefixes.get((last, block, block.private and prompt.thread))
+        blocks, prefixes = self.latest.get(chain, ((), []))
+        prefixes = list(prefixes) if prompt.blocks[: len(blocks)] == blocks else []
+        last = prefixes[-1] if prefixes else last
+        for block in prompt.blocks[len(prefixes) :]:
+            seen = self.seen.get(_key(last, block, prompt))
             if seen is None:
                 break
-            path.append(seen)
+            prefixes.append(seen)
             last = seen
-        # Only new blocks are fitted to the true size, so a read equals the write it comes from.
-        sizes = sizes_of(prompt, len(path), None if tokens is None else tokens - last.tokens)
-        for block, size in zip(prompt.blocks[len(path) :], sizes, strict=True):
+        # Given the true total, only the new blocks are scaled to it, so a read equals its write.
+        sizes = sizes_of(prompt, len(prefixes), None if tokens is None else tokens - last.tokens)
+        for block, size in zip(prompt.blocks[len(prefixes) :], sizes, strict=True):
             new = Prefix(last, block, size, last.tokens + size, last.length + 1)
             new.position = last.position if block.joined else last.position + 1
             new.estimated = last.estimated or block.estimated or size != block.tokens
-            self.prefixes[last, block, block.private and prompt.thread] = new
+            self.seen[_key(last, block, prompt)] = new
             if block.text:
                 insort(self.texts[last], new, key=_text_order)
-            path.append(new)
+            prefixes.append(new)
             last = new
-        self.latest[chain] = (prompt.blocks, path)
-        return path
+        self.latest[chain] = (prompt.blocks, prefixes)
+        return prefixes
 
     def _store_waiting(self) -> None:
         for turn, store in self.waiting:
@@ -287,6 +298,12 @@ class Cache:
             evicted, size = self.held.popitem(last=False)
             evicted.expires = -inf
             self.used -= size
+
+
+def _key(before: Prefix, block: Block, prompt: Prompt) -> tuple[Prefix, Block, str | None]:
+    """What makes two prefixes the same. A private block is other text in each conversation."""
+    owner = prompt.thread if block.private else None
+    return before, block, owner
 
 
 def _text_order(prefix: Prefix) -> tuple[str, str, str]:

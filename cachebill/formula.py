@@ -1,6 +1,6 @@
 """The cost formula: U·input + W·write + R·read + O·output."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from types import SimpleNamespace
 
 from cachebill.prices.lookup import TableSource, price_of
@@ -14,7 +14,7 @@ NO_WRITES = (
     "Writes are unreported, so unread input is at the input price: a lower bound. "
     "`bill` infers the writes where it can, and charges more."
 )
-# The fields of a Usage, or of a Price, each as an array with one value for each request.
+# The fields of a Usage, or of a Price, with an array in each: `tokens.read` for every request.
 Columns = SimpleNamespace
 
 
@@ -26,7 +26,7 @@ class Cost:
     write: Numbers
     read: Numbers
     output: Numbers
-    fees: Numbers
+    fees: Numbers  # for web searches, and for cache storage that is rented by the hour
     notes: tuple[str, ...] = ()
 
     @property
@@ -40,7 +40,7 @@ def cost(usage: Usage | Columns, price: Price | Columns, prices: TableSource = N
     `prices` is your own price table, searched for any second model that took part in the request.
     `bill` calls this once for a whole run, with columns in place of single numbers.
     """
-    if isinstance(usage, Usage) and isinstance(price, Price) and usage.passes:
+    if isinstance(usage, Usage) and isinstance(price, Price) and usage.passes:  # rare
         return _cost_of_passes(usage, price, prices)
     # The rates are the price's, after any long-context tier, batch discount or long lifetime.
     tokens, rate = tokens_and_rates(usage, price)
@@ -62,7 +62,8 @@ def _cost_of_passes(usage: Usage, price: Price, prices: TableSource) -> Cost:
         card = price
         if one.model and one.model != usage.model:
             card = price_of(one.model, on=price.on, prices=prices)
-        dollars.append(astuple(cost(one, card))[:-1])
+        part = cost(one, card)
+        dollars.append([part.uncached, part.write, part.read, part.output, part.fees])
     uncached, write, read, output, fees = map(sum, zip(*dollars, strict=True))
     return Cost(uncached, write, read, output, fees, _notes(usage, price))
 

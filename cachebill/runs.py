@@ -1,4 +1,4 @@
-"""A run: a plain DataFrame with one row a request."""
+"""A run: a plain DataFrame with one row a request. A `thread` is one conversation in it."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -137,18 +137,22 @@ def seconds_of(run: pd.DataFrame) -> Floats:
 def time_order(run: pd.DataFrame) -> Rows:
     """The rows' positions in the order in which they were sent, however the table is sorted.
 
-    Equal times go by `sequence` or a numbered `request`, and then by the counts. A row with no
-    time stays behind the row above it in its thread.
+    Equal times go by `sequence` or a numbered `request`, and then by the counts. So does a thread
+    with no times, unless its numbers repeat. Otherwise a row with no time follows the row above.
     """
     seconds = pd.Series(seconds_of(run))
     tied = (seconds.duplicated(keep=False) & seconds.notna()).to_numpy()
+    numbers = (
+        run.filter(["sequence", "request"]).select_dtypes("number").to_numpy(float, na_value=-1)
+    )
     if seconds.hasnans:
-        seconds = seconds.groupby(run["thread"].array, dropna=False).ffill().fillna(-np.inf)
+        threads = group_numbers(run, ["thread"])
+        seconds = seconds.groupby(threads).ffill().fillna(-np.inf)
+        repeats = pd.DataFrame(np.column_stack([threads, numbers])).duplicated()
+        tied = tied | (np.isinf(seconds) & ~repeats.groupby(threads).transform("any")).to_numpy()
     rank = np.zeros(len(run))
     if tied.any():
-        numbered = run.filter(["sequence", "request"]).select_dtypes("number")[tied]
         rows = run.filter(BUCKETS)[tied]
-        keys = [*numbered.to_numpy(float, na_value=-1).T, prompts(rows)]
-        keys += [counts(rows, name) for name in BUCKETS]
+        keys = [*numbers[tied].T, prompts(rows), *(counts(rows, name) for name in BUCKETS)]
         rank[tied] = np.lexsort(keys[::-1]).argsort()
     return np.lexsort([rank, seconds])

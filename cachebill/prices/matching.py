@@ -26,7 +26,7 @@ class Match(NamedTuple):
     price: Price | None = None
     services: tuple[tuple[str, str], ...] = ()
     unpriced: str | None = None  # why there is no price
-    moved: bool = False  # billed as another model than the one that ran
+    other_model: bool = False  # billed as another model than the one that ran
     minimum: int = 0  # the minimum length, where it is to be applied
     keeps_long_writes: bool = True
 
@@ -42,7 +42,9 @@ def price_cards(run: pd.DataFrame, prompt: Floats) -> SimpleNamespace:
     same, _ = pd.factorize(numbers * (len(steps) + 1) + passed)
     cards = [_card(matches[numbers[row]], prompt[row]) for row in _first_rows(same)]
     kinds = dict.fromkeys([*RATE_OF.values(), "minimum"], float)
-    kinds |= dict.fromkeys(("moved", "keeps_long_writes", "write_premium", "can_be_off"), bool)
+    kinds |= dict.fromkeys(
+        ("other_model", "keeps_long_writes", "write_premium", "can_be_off"), bool
+    )
     kinds |= dict.fromkeys(("model", "row", "doubt", "unpriced"), object)
     columns = {name: np.array([c.get(name) for c in cards], kind) for name, kind in kinds.items()}
     return SimpleNamespace(**{name: column[same] for name, column in columns.items()})
@@ -57,7 +59,7 @@ def _card(match: Match, prompt: float) -> dict[str, Any]:
         "row": f"{price.model} ({price.row})",
         "doubt": price.doubt or None,
         "write_premium": charges_for_writes(price),
-        "can_be_off": not match.moved and rules is not None and rules.api == "anthropic",
+        "can_be_off": not match.other_model and rules is not None and rules.api == "anthropic",
     }
 
 
@@ -100,13 +102,13 @@ def _match(row: dict[str, str], options: Options, on: datetime | None, table: Ta
     ran, price = row.get("model", ""), options.price
     if price is None and options.model:
         price = price_of(options.model, on, None, table)
-    moved = price is not None and family(ran) != family(price.model)
+    other_model = price is not None and family(ran) != family(price.model)
     try:
         if price is None and not ran:
             raise UnpricedError(NO_MODEL)
         price = price or price_of(ran, on, row.get("provider"), table)
         services = {kind: row[kind] for kind in MODIFIERS if row.get(kind)}
-        if moved:
+        if other_model:
             services = _carried_over(services, ran, price)
         for kind, value in services.items():
             modifier(price, kind, value)  # raises for a service that has no known price
@@ -118,9 +120,9 @@ def _match(row: dict[str, str], options: Options, on: datetime | None, table: Ta
     return Match(
         price,
         tuple(services.items()),
-        moved=moved,
+        other_model=other_model,
         minimum=(price.minimum or 0) if options.minimum else 0,
-        keeps_long_writes=not moved or (alike and bool(price.write_long)),
+        keeps_long_writes=not other_model or (alike and bool(price.write_long)),
     )
 
 

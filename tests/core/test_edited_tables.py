@@ -65,3 +65,19 @@ def test_columns_of_ones_own_pass_through():
     run = pair().assign(team=pd.Categorical(["a", "b"]))
     pd.testing.assert_series_equal(cb.bill(run)["team"], run["team"])
     assert cb.find_breaks(run)["team"].tolist() == ["b"]
+
+
+def test_a_sorted_run_without_times_goes_by_its_numbered_requests():
+    billed = cb.bill(cb.simulate(cb.conversation(10), "claude-sonnet-5"))
+    assert cb.find_breaks(billed.sort_values("cost", ascending=False)).empty
+
+
+def test_untimed_runs_that_are_joined_in_one_thread_keep_their_order():
+    first, second = uncached([9 * K] * 2, read=[0, 9 * K]), uncached([K, K], read=[18 * K, 19 * K])
+    assert cb.find_breaks(pd.concat([first, second])).empty
+
+
+def test_an_untimed_break_is_priced_as_another_model():
+    run = cb.make_run(uncached=[5 * K, 6 * K], read=0, output=10)
+    breaks = cb.find_breaks(run, model="claude-sonnet-5", on="2026-09-26")
+    assert breaks["extra_cost"].item() == approx(5 * (2.5 - 0.2) / K)

@@ -9,7 +9,9 @@ import pandas as pd
 from cachebill.display.charts import COLOURS, figure
 from cachebill.display.figure import Figure
 
-_BUCKET_COLOURS = alt.Color("part:N", title=None).scale(domain=list(COLOURS), range=list(COLOURS.values()))
+_BUCKET_COLOURS = alt.Color("part:N", title=None).scale(
+    domain=list(COLOURS), range=list(COLOURS.values())
+)
 
 
 def _laid_end_to_end(sizes: "pd.Series[Any]") -> pd.DataFrame:
@@ -28,7 +30,9 @@ def parts_strip(sizes: "pd.Series[int]", title: str) -> Figure:
     colours = alt.Scale(domain=kinds, scheme="tableau10")
     tips = ["part:N", alt.Tooltip("size:Q", title="tokens")]
     strip = alt.Chart(table[:-1]).mark_rect(stroke="white")
-    strip = strip.encode(x, alt.Color("part:N", scale=colours).legend(columns=3, title=None), x2="end:Q")
+    strip = strip.encode(
+        x, alt.Color("part:N", scale=colours).legend(columns=3, title=None), x2="end:Q"
+    )
     last = alt.Chart(table[-1:])
     sliver = last.mark_rect(color="black").encode(x, x2="end:Q")
     label = last.mark_text(align="right", dx=5, y=-9, fontWeight="bold")
