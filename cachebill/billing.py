@@ -119,7 +119,7 @@ def longest_earlier_prompt(run: pd.DataFrame, prompt: Floats) -> Floats:
     order = time_order(run)
     threads = group_numbers(run, ["thread", "model"])[order]
     longest = pd.Series(prompt[order], index=order).groupby(threads).cummax()
-    return longest.groupby(threads).shift().sort_index().to_numpy()
+    return longest.groupby(threads).shift().sort_index().to_numpy(float)
 
 
 def without_cache(tokens: Columns) -> Columns:
@@ -193,4 +193,5 @@ def doubts(billed: pd.DataFrame) -> "pd.Series[Any]":
         if name in billed and (known := billed[name].notna().to_numpy()).any():
             between = np.where(text[known] == "", "", "\n")
             text[known] += between + billed[name].to_numpy(object)[known]
-    return pd.Series(np.where(text == "", None, text), billed.index, dtype="str", name="doubt")
+    text[text == ""] = None
+    return pd.Series(text, billed.index, dtype="str", name="doubt")

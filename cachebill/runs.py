@@ -52,7 +52,8 @@ def run_of(responses: Iterable[Any], provider: str | None = None, **columns: Any
     single = isinstance(responses, str | Mapping | pd.DataFrame) or hasattr(responses, "usage")
     if single or not isinstance(responses, Iterable):
         raise TypeError("run_of needs a list of responses. For one, pass [response].")
-    responses, rows, positions = list(responses), [], []
+    responses, positions = list(responses), []
+    rows: list[dict[str, Any]] = []
     for position, response in enumerate(responses):
         try:
             is_usage = isinstance(response, Usage)
@@ -89,7 +90,7 @@ def counts(run: pd.DataFrame, name: str) -> Floats:
     except (TypeError, ValueError) as error:
         raise ValueError(f"The column {name} must hold token counts: {error}") from None
     for row in np.flatnonzero((values < 0) | (values > MOST_TOKENS) | (np.floor(values) < values)):
-        count(values[row].item(), f"Row {run.index[row]}: {name}")  # raises, and says why
+        count(values[row].item(), f"Row {run.index[int(row)]}: {name}")  # raises, and says why
     return values
 
 
@@ -128,7 +129,7 @@ def group_numbers(run: pd.DataFrame, by: list[str]) -> Rows:
 
 def seconds_of(run: pd.DataFrame) -> Floats:
     """When each request was sent: its time, or else a simulation's `seconds`; NaN if unknown."""
-    seconds = (times_of(run) - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()
+    seconds: Floats = (times_of(run) - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(float)
     if "seconds" in run:
         return np.where(np.isnan(seconds), run["seconds"].to_numpy(float, na_value=np.nan), seconds)
     return seconds
@@ -149,10 +150,10 @@ def time_order(run: pd.DataFrame) -> Rows:
         threads = group_numbers(run, ["thread"])
         seconds = seconds.groupby(threads).ffill().fillna(-np.inf)
         repeats = pd.DataFrame(np.column_stack([threads, numbers])).duplicated()
-        tied = tied | (np.isinf(seconds) & ~repeats.groupby(threads).transform("any")).to_numpy()
+        tied = tied | ((seconds == -np.inf) & ~repeats.groupby(threads).transform("any")).to_numpy()
     rank = np.zeros(len(run))
     if tied.any():
         rows = run.filter(BUCKETS)[tied]
         keys = [*numbers[tied].T, prompts(rows), *(counts(rows, name) for name in BUCKETS)]
         rank[tied] = np.lexsort(keys[::-1]).argsort()
-    return np.lexsort([rank, seconds])
+    return np.lexsort([rank, seconds.to_numpy()])

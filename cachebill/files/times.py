@@ -43,7 +43,7 @@ def moments(column: "pd.Series[Any]") -> "pd.Series[pd.Timestamp]":
     import pandas as pd
 
     if isinstance(column.dtype, pd.DatetimeTZDtype):
-        return column.dt.tz_convert("UTC")
+        return pd.Series(column.dt.tz_convert("UTC"))
     if not pd.api.types.is_numeric_dtype(column):
         with suppress(ValueError, TypeError):
             return pd.to_datetime(column, utc=True, format="ISO8601", cache=False)

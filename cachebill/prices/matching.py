@@ -41,7 +41,7 @@ def price_cards(run: pd.DataFrame, prompt: Floats) -> SimpleNamespace:
     passed = np.searchsorted(steps, prompt)
     same, _ = pd.factorize(numbers * (len(steps) + 1) + passed)
     cards = [_card(matches[numbers[row]], prompt[row]) for row in _first_rows(same)]
-    kinds = dict.fromkeys([*RATE_OF.values(), "minimum"], float)
+    kinds: dict[str, type] = dict.fromkeys([*RATE_OF.values(), "minimum"], float)
     kinds |= dict.fromkeys(
         ("other_model", "keeps_long_writes", "write_premium", "can_be_off"), bool
     )

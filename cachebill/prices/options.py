@@ -33,7 +33,7 @@ class Options(msgspec.Struct, frozen=True, omit_defaults=True):
     minimum: bool = True
 
 
-def options_column(run: pd.DataFrame, **given: Any) -> pd.Categorical:
+def options_column(run: pd.DataFrame, **given: Any) -> "pd.Categorical[str]":
     """Each row's options: those that it remembers, replaced by any that are given now."""
     new = _checked({name: value for name, value in given.items() if value is not None})
     codes, old = np.zeros(len(run), dtype=np.intp), pd.Index(["{}"])
