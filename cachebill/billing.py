@@ -119,7 +119,7 @@ def longest_earlier_prompt(run: pd.DataFrame, prompt: Floats) -> Floats:
     order = time_order(run)
     threads = group_numbers(run, ["thread", "model"])[order]
     longest = pd.Series(prompt[order], index=order).groupby(threads).cummax()
-    return longest.groupby(threads).shift().sort_index().to_numpy(float)
+    return np.asarray(longest.groupby(threads).shift().sort_index(), dtype=np.float64)
 
 
 def without_cache(tokens: Columns) -> Columns:

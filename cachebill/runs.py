@@ -129,7 +129,8 @@ def group_numbers(run: pd.DataFrame, by: list[str]) -> Rows:
 
 def seconds_of(run: pd.DataFrame) -> Floats:
     """When each request was sent: its time, or else a simulation's `seconds`; NaN if unknown."""
-    seconds: Floats = (times_of(run) - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(float)
+    since_1970 = times_of(run) - pd.Timestamp(0, tz="UTC")
+    seconds = np.asarray(since_1970.dt.total_seconds(), dtype=np.float64)
     if "seconds" in run:
         return np.where(np.isnan(seconds), run["seconds"].to_numpy(float, na_value=np.nan), seconds)
     return seconds

@@ -46,8 +46,9 @@ def price_cards(run: pd.DataFrame, prompt: Floats) -> SimpleNamespace:
         ("other_model", "keeps_long_writes", "write_premium", "can_be_off"), bool
     )
     kinds |= dict.fromkeys(("model", "row", "doubt", "unpriced"), object)
-    columns = {name: np.array([c.get(name) for c in cards], kind) for name, kind in kinds.items()}
-    return SimpleNamespace(**{name: column[same] for name, column in columns.items()})
+    return SimpleNamespace(
+        **{name: np.array([c.get(name) for c in cards], kind)[same] for name, kind in kinds.items()}
+    )
 
 
 def _card(match: Match, prompt: float) -> dict[str, Any]:

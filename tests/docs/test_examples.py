@@ -9,6 +9,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("data/**/README.md")]
+JUPYTER_CONFIG = "from traitlets.config import Config; c = Config()"  # as in a Jupyter config file
 
 
 def examples(page):
@@ -23,7 +24,7 @@ def name(page):
 def test_a_pages_examples_run_one_after_another(page, tmp_path, monkeypatch):
     for variable in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(variable, str(tmp_path))
-    (tmp_path / "page.py").write_text("\n".join(examples(page)), "utf-8")
+    (tmp_path / "page.py").write_text("\n".join([JUPYTER_CONFIG, *examples(page)]), "utf-8")
     done = subprocess.run(
         [sys.executable, "page.py"], cwd=tmp_path, capture_output=True, encoding="utf-8"
     )
