@@ -60,7 +60,7 @@ def _lost_prefix(run: Run, allow: Allow, which: str) -> str:
             f"that request {run.index(old) + 1} left in the cache.\n"
             f"{first_difference(old.body, one.body) or _OUT_OF_REACH}\n"
         )
-    return said and f"{said}Breaks in {len(run)} requests: {len(lost)}. {_price(lost)}"
+    return said and f"{said}That happens to {len(lost)} of the {len(run)} requests.\n{_price(lost)}"
 
 
 def _unshared_head(first: Run, second: Run) -> str:
@@ -134,4 +134,4 @@ def _price(lost: dict[Exchange, int], each: str = "each run") -> str:
     extra = (paid["cost"] - hits["cost"]).sum(skipna=False)
     if np.isnan(extra):
         return "The model has no known price."
-    return f"That costs about ${extra:.4f} in {each}, or ${1000 * extra:,.2f} in a thousand."
+    return f"It costs about ${extra:.4f} in {each}, or ${1000 * extra:,.2f} in a thousand."

@@ -242,3 +242,15 @@ def test_an_unused_stand_in_has_an_empty_run_and_time_only_goes_on():
     with cb.stand_in() as api, pytest.raises(ValueError, match="0 or more"):
         api.wait(-1)
     assert cb.find_breaks(api.run).empty
+
+
+@pytest.mark.parametrize(
+    "agent, client, path", [("claude-code", claude, "/v1/messages"), ("codex", gpt, "/responses")]
+)
+def test_real_agents_bodies_are_one_conversation_with_no_break(shared, agent, client, path):
+    with cb.stand_in() as api:
+        for file in sorted((shared / "current-logs/bodies").glob(f"{agent}-*.json")):
+            client(api.url).post(path, body=json.loads(file.read_bytes()), cast_to=str)
+    run = api.run
+    assert len(run) == 3 and run["thread"].nunique() == 1 and run["change"].isna().all()
+    assert run["read"].tolist()[1:] == (run["read"] + run["write"]).tolist()[:-1]

@@ -21,7 +21,7 @@ def two_prompts() -> Figure:
         "appended": ([*earlier, "new"], 5, "parts from the earlier one here"),
         "changed": (changed, 1, "parts here, so all that follows is written again"),
     }
-    return _aligned(rows, "A request, and two ways to send the next (a sketch)")
+    return _aligned(rows, "Two ways to go on (a sketch)")
 
 
 def hidden_breaks() -> Figure:
