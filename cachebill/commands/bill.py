@@ -56,12 +56,12 @@ def _bill(arguments: argparse.Namespace) -> int:
 
     gc.freeze()  # the collector need not walk all of pandas again and again, or at the exit
     report = summary(run, **options)
-    print(json.dumps(report.to_dict(), indent=2, allow_nan=False) if arguments.json else report)
     if page:
         from cachebill.commands.bill_page import page_of
 
         page.write_text(page_of(run, options), encoding="utf-8")
         print(f"cachebill: saved {printable(str(page))}", file=sys.stderr)
+    print(json.dumps(report.to_dict(), indent=2, allow_nan=False) if arguments.json else report)
     if report.total["cost"] is None:
         print("cachebill: nothing could be billed.", file=sys.stderr)
         return 1

@@ -3,6 +3,7 @@
 import pickle
 import re
 from pathlib import Path
+from subprocess import DEVNULL
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -42,7 +43,8 @@ def page_of(run: pd.DataFrame, options: dict[str, Any]) -> str:
     kernel = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
     with TemporaryDirectory() as folder:
         Path(folder, "settings.pickle").write_bytes(pickle.dumps((run, options)))
-        NotebookClient(notebook, kernel).execute(cwd=folder, cleanup_kc=True)
+        # A cell's error is raised here; the kernel's own chatter is of no use to anyone.
+        NotebookClient(notebook, kernel).execute(cwd=folder, cleanup_kc=True, stderr=DEVNULL)
     for cell in notebook.cells:
         if cell.cell_type == "code":  # a printed warning would name a file of this machine
             cell.outputs = [output for output in cell.outputs if output.output_type != "stream"]

@@ -74,13 +74,17 @@ class Worksheet:
         except (OSError, ValueError) as error:
             self.problem = str(error)
 
-    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+    def __repr__(self) -> str:
+        return repr(self._opening())
+
+    def _repr_html_(self) -> str:
+        return self._opening()._repr_html_()
+
+    def _opening(self) -> Linked:
         if self.problem:
-            page = Linked(*self.problem.splitlines(), "Change the settings above, and run again.")
-        else:
-            sample = ["This is the course's simulated sample, not your bill."] * self.simulated
-            page = Linked(*sample, f"{self.report.headline()}.", self.report.best_fixes())
-        return {"text/html": page._repr_html_(), "text/plain": repr(page)}
+            return Linked(*self.problem.splitlines(), "Change the settings above, and run again.")
+        sample = ["This is the course's simulated sample, not your bill."] * self.simulated
+        return Linked(*sample, f"{self.report.headline()}.", self.report.best_fixes())
 
     @_section()
     def spent_on(self) -> Parts:
@@ -185,5 +189,5 @@ class Worksheet:
 def _period(dates: str, run: pd.DataFrame) -> str:
     unpriced = run["cost"].isna().sum()
     cost = cents(run["cost"].sum(min_count=int(len(run) > 0)))
-    gap = f", of which {unpriced:,} have no price and are left out" * bool(unpriced)
+    gap = f", leaving out {unpriced:,} with no price" * bool(unpriced)
     return f"{dates}: {cost} for {several(len(run), 'request')}{gap}."

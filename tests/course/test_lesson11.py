@@ -1,11 +1,9 @@
 """What lesson 11 says that one will find."""
 
-import json
-
 import pytest
 
 import cachebill as cb
-from builders.lessons import cells_of, lesson, run_cell
+from builders.lessons import lesson, work_through
 from builders.panels import number, panel_of
 
 
@@ -19,31 +17,26 @@ def test_the_panel_shows_what_its_answers_say():
     assert at(mended=100)["planned"] > at()["now"] / 3 > at(mended=0, context=90)["planned"]
 
 
-@pytest.mark.parametrize("model", ["gpt-5.2", "a model of my own"])
-@pytest.mark.parametrize("created", [1790000000, None])
-def test_it_runs_on_one_request(tmp_path, model, created):
-    usage = {"prompt_tokens": 900, "completion_tokens": 9}
-    line = json.dumps({"model": model, "created": created, "usage": usage})
-    (tmp_path / "log.jsonl").write_text(line, "utf-8")
-    assert len(run_11(tmp_path)["billed"]) == 1
+def test_the_predictions_come_out_as_their_readings_say():
+    names = work_through(lesson("11")).names
+    assert names["dollars"].sum().idxmax() == "write"
+    assert names["sample"][cb.BUCKETS].sum().idxmax() == "read"
+    ratios = names["ratios"]
+    assert ratios[["requests", "tokens a prompt", "output a request"]].between(0.9, 1.1).all()
+    assert ratios[["bill", "input not read"]].round().tolist() == [3, 3]
 
 
-@pytest.mark.parametrize("folder", ["", "codex/compaction.jsonl", "opencode/v1.3-logged-cost.json"])
-def test_it_runs_on_real_logs(shared, folder):
-    assert len(run_11(shared / "logs" / folder)["billed"]) == len(
-        cb.read_logs(shared / "logs" / folder)
-    )
+def test_idle_days_stay_in_the_chart():
+    by_day = work_through(lesson("11")).names["by_day"]
+    assert (len(by_day), (by_day.sum(axis="columns") == 0).sum()) == (12, 2)
 
 
-def run_11(path):
-    names = {}
-    for cell in cells_of(lesson("11")):
-        if cell.cell_type == "code":
-            source = cell.source.replace("PATH = cb.sample_logs()", f"PATH = {str(path)!r}")
-            shown = run_cell(source, names)
-            if isinstance(shown, cb.Panel):
-                assert (
-                    bool(shown.totals["Planned bill"] == "unknown")
-                    == names["billed"]["cost"].isna().all()
-                )
-    return names
+def test_both_suspects_are_guilty_and_one_finding_outweighs_the_rest():
+    names = work_through(lesson("11")).names
+    change, findings = names["change"], names["findings"]["extra_cost"]
+    assert list(change.nlargest(2).index) == ["hit rate", "model and price"]
+    assert change["model and price"] / change.sum() > 1 / 3
+    assert findings.iloc[0] > findings.iloc[1:].sum()
+    costs = cb.what_if(names["sample"])
+    assert costs["no breaks"] / costs["as billed"] == pytest.approx(0.5, abs=0.05)
+    assert costs["no cache"] / 2 > costs["long lifetime"] > costs["as billed"]
