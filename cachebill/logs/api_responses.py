@@ -20,7 +20,7 @@ _THREADS = ("thread", "session_id", "sessionId", "conversation_id")
 _USERS = ("user", "user_id")
 _READ = {*_WRAPPERS, *_IDS, *_THREADS, *_USERS, "timestamp", "modelId", "type", "cost"}
 # A field of the user's own becomes a column, unless it may hold a prompt or a credential.
-_PRIVATE = re.compile(
+PRIVATE_NAME = re.compile(
     r"(?i)prompt|input|output|content|text|message|system|quer|question|answer|reply|completion"
     r"|key|secret|auth|password|token|cookie"
 )
@@ -142,7 +142,7 @@ def _labels(wrapper: Record) -> Record:
         name: value
         for name, value in wrapper.items()
         if isinstance(value, str | int | float) and len(str(value)) <= _LONGEST_LABEL
-        if name not in _READ and not _PRIVATE.search(name)
+        if name not in _READ and not PRIVATE_NAME.search(name)
     }
 
 

@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     import pandas as pd
 
-NOT_A_LOG = "not a log file"
-
 
 class Omission(NamedTuple):
     file: str | None

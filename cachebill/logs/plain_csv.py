@@ -8,7 +8,7 @@ from typing import Any
 from cachebill.files import cells, spreadsheet
 from cachebill.files.spreadsheet import Row, Sheet
 from cachebill.files.times import zone_of
-from cachebill.logs.api_responses import _PRIVATE
+from cachebill.logs.api_responses import PRIVATE_NAME
 from cachebill.logs.log_file import LogFile
 from cachebill.logs.request import Request, from_usage
 from cachebill.usage import COUNTS, Usage
@@ -138,5 +138,5 @@ def _request(row: Row, counts: dict[str, Any], time: datetime | None) -> Request
         # The passes of one response share its id, and numbers start again in each file.
         when = time if name.isdigit() else ""
         details["key"] = f"{name} {when} {row.get('model')} {usage.prompt} {usage.read}"
-    own = {column: text for column, text in own.items() if not _PRIVATE.search(column)}
+    own = {column: text for column, text in own.items() if not PRIVATE_NAME.search(column)}
     return from_usage(usage, time=time, extra=own, **details)

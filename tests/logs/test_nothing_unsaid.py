@@ -38,7 +38,7 @@ LOGS = {
     "opencode 1": ([opencode({"input": 9})], ["messages", 1, "info", "tokens"]),
     "opencode 2": ([opencode2({"tokens": {"input": 9}})], ["messages", 0, "tokens"]),
     "printed spans": ([span("a", **gen_ai())], None),
-    "otlp": ([otlp(span("b", **gen_ai()))], None),
+    "otlp": ([otlp(span("b", trace="u", **gen_ai()))], None),
     "litellm": ([litellm("a")], ["metadata", "usage_object"]),
     "responses": ([{"response": chat("a")}], ["response", "usage"]),
 }
