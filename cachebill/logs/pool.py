@@ -34,8 +34,7 @@ def read_all(jobs: list[Job], sizes: list[int], workers: int) -> Iterator[LogFil
 
         pool = None
         try:
-            # Spawning is the one way to start that every system has, and is safe beside threads.
-            pool = ProcessPoolExecutor(workers, get_context("spawn"), _prepare)
+            pool = ProcessPoolExecutor(workers, get_context(_way_to_start()), _prepare)
             with _main_hidden():
                 results = pool.map(_read_batch, _batches(jobs, sizes))
             import_module("cachebill.logs.table")
@@ -49,6 +48,12 @@ def read_all(jobs: list[Job], sizes: list[int], workers: int) -> Iterator[LogFil
                 pool.shutdown(cancel_futures=True)
     for job in jobs[done:]:
         yield read_file(*job)
+
+
+def _way_to_start() -> str:
+    """Forking spares the workers their imports, but is safe only on Linux, with no other thread."""
+    alone = sys.platform == "linux" and len(os.listdir("/proc/self/task")) == 1
+    return "fork" if alone else "spawn"
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from cachebill.logs import pool, reading
 @pytest.fixture
 def two_workers(monkeypatch):
     monkeypatch.setattr(reading, "workers_for", lambda sizes: 2)
+    monkeypatch.setattr(pool, "_way_to_start", lambda: "spawn")  # as on macOS and Windows
     monkeypatch.setattr(pool, "_BATCH", 500_000)
 
 
@@ -32,11 +33,14 @@ def test_a_system_that_cannot_start_workers_reads_alone(two_workers, monkeypatch
     assert len(cb.read_logs(cb.sample_logs(), parallel=True)) == 1055
 
 
-def test_a_script_without_a_main_guard_runs_once(tmp_path):
+@pytest.mark.parametrize("way", ["pool._way_to_start()", "'spawn'"])
+def test_a_script_without_a_main_guard_runs_once(tmp_path, way):
     script = tmp_path / "script.py"
     script.write_text(
         "import sys\n"
-        "from cachebill.logs import reading\n"
+        "from cachebill.logs import pool, reading\n"
+        f"way = {way}\n"
+        "pool._way_to_start = lambda: way\n"
         "print('pandas' in sys.modules)\n"
         "reading.workers_for = lambda sizes: 2\n"
         "print(len(reading.read_logs(reading.sample_logs(), parallel=True)))\n",
