@@ -17,13 +17,18 @@ _OTHER_NUMBER = re.compile(
     r"|estimated?|costs?|prices?|usd|credits?|percent|ratio|rate|time|duration|latency|ms|seconds?"
     r"|memory|cpu|disk|bytes|index|version)(?-i:(?![a-z]))"
 )
-_NAMED_IN_TEXT = re.compile(
-    rf"""(?ix)
-    (?<![a-z_])(?!max)[a-z_]*({_BILLED})[a-z_]*tokens?(_?count)? [\\"']*\s*[:=]\s*[\\"']*[1-9]
-    | (usage|"tokens) [\\"']*:\s*\{{\s*[\\"']*({_BILLED})
-    | gen_ai\.usage\. | llm\.token_count\.
-    """.encode()
-)
+# For text. Each pattern starts with fixed letters, which makes a search many times faster.
+_QUOTE = r"""[\\"']*"""
+_TOKENS_ARE = re.compile(rf"okens?(?:_?[cC]ount)?{_QUOTE}\s*[:=]\s*{_QUOTE}[1-9]".encode())
+_BILLED_NAME = re.compile(rf"(?i)\b(?!max)\w*(?:{_BILLED})\w*$".encode())
+_HOLDERS = [
+    re.compile(pattern.encode())
+    for pattern in (
+        rf"usage(?:{_QUOTE}:\s*\{{\s*{_QUOTE}|\.)(?:{_BILLED})",
+        rf'"tokens":\s*\{{\s*"(?:{_BILLED})',
+        r"llm\.token_count\.",
+    )
+]
 
 
 def may_hold_counts(data: bytes) -> bool:
@@ -33,9 +38,11 @@ def may_hold_counts(data: bytes) -> bool:
 
 def names_counts(data: bytes) -> bool:
     """For bytes that are not known to be JSON."""
-    words = re.finditer(rb"oken|[uU]sage", data) if may_hold_counts(data) else ()
-    near = (data[max(word.start() - 40, 0) : word.end() + 60] for word in words)
-    return any(map(_NAMED_IN_TEXT.search, near))
+    if not may_hold_counts(data):
+        return False
+    starts = (found.start() for found in _TOKENS_ARE.finditer(data))
+    names = (data[max(start - 40, 0) : start].rpartition(b'"')[2] for start in starts)
+    return any(map(_BILLED_NAME.search, names)) or any(one.search(data) for one in _HOLDERS)
 
 
 def unaccounted(record: Any, accounted: re.Pattern[str]) -> list[str]:

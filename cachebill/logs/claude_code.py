@@ -93,10 +93,11 @@ def read(log: LogFile) -> Iterator[Request]:
         if len(data) > _LONG and _takes_tool_result(data, callers):
             continue
         try:
-            line = _decode(data)
+            line: Line | None = _decode(data)
         except (ValueError, RecursionError):
-            if (line := log.parse(data, Line, lenient=True)) is None:
-                continue
+            line = log.parse(data, Line, lenient=True)
+        if line is None:
+            continue
         thread = line.session_id or line.stream or name
         if line.is_sidechain or line.stream_parent:
             agent = line.agent_id or line.stream_agent or line.stream_parent
@@ -151,11 +152,11 @@ def _new_request(
 def _takes_tool_result(data: bytes, callers: Callers) -> bool:
     """Most of a log's bytes need only be measured. A line that is at all unusual is parsed."""
     start = _TOOL_RESULT.match(data)
-    if not start or (call := start[1].decode()) not in callers or b'okens"' in data[-_TAIL:]:
+    if not start or (call := start[1].decode()) not in callers or may_hold_counts(data[-_TAIL:]):
         return False
     since, begin = callers[call], start.end(2)
     copy = data.find(_COPY, begin)  # where there is none, -1 is the end of the line
-    end = data.rfind(b'}]},"', begin, copy)
+    end = data.rfind(b'}]},"', begin, copy + 2 if copy > 0 else copy)
     several = len(since.tools) > 1 and data.find(b'"tool_use_id"', begin, end) > 0
     if end < 0 or several or b"{" in data[end:copy]:
         return False

@@ -76,7 +76,8 @@ def read(log: LogFile) -> Iterator[Request]:
     session, turn, settings, since = Payload(), Payload(), Settings(), Since()
     before: Tokens | None = None
     seen: set[Tokens] = set()  # running totals repeat, and not always in order
-    recorded: list[tuple[Tokens, Request]] = []  # calls that no counter has repeated yet
+    recorded: dict[int, Request] = {}  # by input count, the calls that no counter has repeated yet
+    unrecorded: Tokens | None = None  # the latest counter, if no record came before it
 
     def request_of(tokens: Tokens, line: Line, model: str | None = None) -> Request:
         write, cached = tokens.cache_write_input_tokens, tokens.cached_input_tokens or 0
@@ -103,7 +104,7 @@ def read(log: LogFile) -> Iterator[Request]:
                 since.resumed = True
             elif payload.id not in ancestors(session.id, log.forks):  # a fork replays theirs
                 session, settings, since = payload, Settings(), Since()
-                before, seen, recorded = None, set(), []
+                before, seen, recorded = None, set(), {}
         elif line.type == "turn_context":
             if turn.effort and payload.effort != turn.effort:
                 since.event = since.event or "thinking changed"
@@ -113,13 +114,14 @@ def read(log: LogFile) -> Iterator[Request]:
         elif line.type == "compacted" or payload.type == "context_compacted":
             since.event = "compaction"
             if line.type == "compacted":
-                since.arrived = [("summary", len(payload.message))]
+                size = len(payload.message)  # an encrypted summary leaves it empty
+                since.arrived = [("summary", size)] if size > len('""') else []
                 if recorded:
-                    recorded[-1][1].purpose = "compaction"
-        elif line.type == "token_usage_record" and payload.usage:
+                    [*recorded.values()][-1].purpose = "compaction"
+        elif line.type == "token_usage_record" and payload.usage and payload.usage != unrecorded:
             request = request_of(payload.usage, line, payload.model)
             request.key = request.request = unless_redacted(payload.response_id)
-            recorded.append((payload.usage, request))
+            recorded[payload.usage.input_tokens or 0] = request
             yield request
         elif line.type == "event_msg" and payload.info:
             total, last = payload.info.total_token_usage, payload.info.last_token_usage
@@ -127,13 +129,13 @@ def read(log: LogFile) -> Iterator[Request]:
                 continue
             moved = total and _minus(total, before or Tokens())
             last = last or moved or Tokens()
-            known = sum(tokens.input_tokens or 0 for tokens, _ in recorded)
-            if (repeated := dict(recorded).get(last)) is None:
-                known += last.input_tokens or 0
+            known, prompt, unrecorded = sum(recorded), last.input_tokens or 0, None
+            if (repeated := recorded.get(prompt)) is None:
+                known, unrecorded = known + prompt, last
                 yield (repeated := request_of(last, line))
             if before and moved and (missed := (moved.input_tokens or 0) - known) > 0:
                 log.refuse(f"{missed:,} input tokens in the running total have no record of use")
-            recorded = []
+            recorded = {}
             if total:  # a fork may replay the counters alone, so they name the request
                 repeated.key = f"{total.input_tokens}-{total.output_tokens}"
                 repeated.local_key, before = True, total

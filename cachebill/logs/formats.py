@@ -50,7 +50,7 @@ def read_file(log: LogFile, named: bool, reader: Reader | None = None) -> LogFil
         failure = _own_format(log, reader) if reader else None
         if log.source is None:
             _known_format(log, named, failure)
-    except (OSError, ValueError, OverflowError, RecursionError, MemoryError) as error:
+    except Exception as error:  # whatever one file does, the rest of the bill stands
         reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
         log.refuse(reason.removeprefix(str(log.path))[:300].lstrip(":, "))
     return log

@@ -9,6 +9,7 @@ from sys import intern
 from cachebill.files.times import moment
 from cachebill.logs.log_file import LogFile
 from cachebill.logs.request import Request, inputs
+from cachebill.usage import MOST_TOKENS
 
 
 def collect(log: LogFile, source: str, sightings: Iterable[Request]) -> None:
@@ -46,6 +47,8 @@ def name_thread(requests: list[Request], name: str) -> None:
 def _checked(log: LogFile, request: Request) -> bool:
     if not (request.uncached or request.write or request.read or request.output):
         return False  # a failed call, or a notice
+    if request.reported_cost and not 0 < request.reported_cost < MOST_TOKENS:
+        request.reported_cost = None  # such as 1e400
     try:
         # Gateways send 0 for an unknown time.
         request.time = moment(request.time, log.zone).timestamp() if request.time else None

@@ -172,6 +172,12 @@ def test_a_codex_fork_that_replays_only_the_counters(tmp_path):
     assert cb.read_logs(tmp_path)["uncached"].tolist() == [K, 2 * K]
 
 
+def test_a_codex_record_and_its_counter_are_one_request_in_either_order(read):
+    record, counter = codex_call(0, K, 1, K)
+    for pair in ([record, counter], [counter, record]):
+        assert read([*codex("c", []), *pair])["uncached"].tolist() == [K]
+
+
 def test_a_stale_running_total_leaves_nothing_out(read):
     lines = codex("c", [10 * K, 30 * K, 60 * K])
     run = read([*lines[:4], lines[2], lines[4]])

@@ -15,10 +15,15 @@ from builders.logs import (
     codex,
     counts,
     gemini,
+    gen_ai,
     lines_of,
+    litellm,
     opencode,
+    opencode2,
+    otlp,
     pi,
     save,
+    span,
     tool_result,
 )
 from cachebill.logs.omissions import left_out
@@ -141,16 +146,21 @@ def places(value):
 @given(st.data())
 def test_a_wrong_value_anywhere_spoils_no_other_file(data):
     export = opencode({"input": 1, "output": 1, "cache": {"read": 1}})
-    for log in (
+    logs = (
         [claude()],
         codex("c", [5, 9], ["p"]),
         [pi(0)],
         [gemini("g")],
         [export],
         [chat("r")],
-    ):
+        [opencode2({"tokens": {"input": 1}}, tokens={"input": 2})],
+        [span("a", **gen_ai())],
+        [otlp(span("a", **gen_ai()))],
+        [litellm("a")],
+    )
+    for log in logs:
         holder, key = data.draw(st.sampled_from(list(places(log))))
         holder[key] = data.draw(values)
-        run = read(log, [claude("good", session="good")])
-        assert "good" in run["request"].tolist()
-        assert json.loads(json.dumps(cb.summary(run).to_dict(), allow_nan=False))["cost"] >= 0.3
+    run = read(*logs, [claude("good", session="good")])
+    assert "good" in run["request"].tolist()
+    assert json.loads(json.dumps(cb.summary(run).to_dict(), allow_nan=False))["cost"] >= 0.3

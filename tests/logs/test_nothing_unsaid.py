@@ -162,10 +162,11 @@ def test_large_unrelated_files_are_passed_over_in_little_memory(tmp_path):
 
 @pytest.mark.parametrize("cost", ["1e400", "NaN", "1" + "0" * 400])
 def test_an_impossible_cost_loses_no_other_request(read, cost):
-    odd = lines_of([pi(1, cost={"total": 7})]).replace(b'"total":7', b'"total":' + cost.encode())
-    run = read(lines_of([pi(0)]) + odd)
-    assert len(run) + len(cb.left_out(run)) == 2
-    assert run["reported_cost"].isna().all()
+    charged = chat("b", usage={"prompt_tokens": 9, "completion_tokens": 1, "cost": 0.125})
+    for records in ([pi(0), pi(1, cost={"total": 0.125})], [chat("a"), charged]):
+        run = read(lines_of(records).replace(b"0.125", cost.encode()))
+        assert len(run) + len(cb.left_out(run)) == 2
+        assert run["reported_cost"].isna().all()
 
 
 @formats
