@@ -1,5 +1,3 @@
-import numpy as np
-
 from cachebill.checks import Exercise
 from cachebill.prices.lookup import price_of
 
@@ -11,6 +9,14 @@ def _run(turns: int) -> float:
     prompts = [12_000 + 2_400 * turn for turn in range(turns)]
     inputs = prompts[-1] * _CARD.write + sum(prompts[:-1]) * (_CARD.read or 0)
     return (inputs + turns * 400 * _CARD.output) / 1e6
+
+
+def _late(minutes: list[float], lifetime: float) -> float:
+    return sum(pause >= lifetime for pause in minutes) / len(minutes)
+
+
+def _lost(minutes: list[float], lifetime: float, miss_rate: float) -> float:
+    return 1 - (1 - _late(minutes, lifetime)) * (1 - miss_rate)
 
 
 _SHORT, _LONG = _run(20), _run(120)
@@ -36,33 +42,25 @@ EXERCISES = {
         },
     ),
     "lost": Exercise(
-        lambda minutes, lifetime, miss_rate: np.where(minutes >= lifetime, 1, miss_rate).mean(),
-        cases=[
-            (np.array([0.1, 2, 4, 12, 45]), 5, 0.25),
-            (np.array([0.5, 8, 20, 90]), 30, 0.1),
-            (np.array([1, 3]), 5, 0.04),
-        ],
+        _lost,
+        cases=[([0.1, 2, 4, 12, 45], 5, 0.25), ([0.5, 8, 20, 90], 30, 0.1), ([1, 3], 5, 0.04)],
         why="With your own pauses and miss rate, you no longer need to borrow ours.",
         nudge="Find the share of requests that come too late, and add the share that come in "
         "time and miss.",
         slips={
             "That applies the miss rate to the late requests too, which have already lost their "
-            "prefix.": lambda minutes, lifetime, miss_rate: (
-                (minutes >= lifetime).mean() + miss_rate
-            ),
+            "prefix.": lambda minutes, lifetime, rate: _late(minutes, lifetime) + rate,
             "That counts only the late requests. Some of the others miss.": (
-                lambda minutes, lifetime, miss_rate: (minutes >= lifetime).mean()
+                lambda minutes, lifetime, rate: _late(minutes, lifetime)
             ),
             "That counts only the misses. The late requests lose their prefix too.": (
-                lambda minutes, lifetime, miss_rate: (minutes < lifetime).mean() * miss_rate
+                lambda minutes, lifetime, rate: (1 - _late(minutes, lifetime)) * rate
             ),
             "That is the share that is kept. Take it from 1.": (
-                lambda minutes, lifetime, miss_rate: (minutes < lifetime).mean() * (1 - miss_rate)
+                lambda minutes, lifetime, rate: 1 - _lost(minutes, lifetime, rate)
             ),
             "That is a number of requests. Divide it by how many there are.": (
-                lambda minutes, lifetime, miss_rate: np.where(
-                    minutes >= lifetime, 1, miss_rate
-                ).sum()
+                lambda minutes, lifetime, rate: _lost(minutes, lifetime, rate) * len(minutes)
             ),
         },
     ),

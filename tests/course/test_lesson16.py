@@ -158,8 +158,11 @@ def test_the_alert_is_not_quiet_about_an_empty_day(names, logged):
         ("16-tail", 120_672 * 1.5),  # Sonnet 4.5
         ("16-tail", 120_672 - 18_000),  # no output
         ("16-lost", lambda minutes, lifetime, miss_rate: miss_rate),
-        ("16-lost", lambda minutes, lifetime, miss_rate: (minutes > 60 * lifetime).mean()),
-        ("16-lost", lambda minutes, lifetime, miss_rate: (minutes < lifetime).mean()),
+        (
+            "16-lost",
+            lambda minutes, lifetime, miss_rate: np.mean(np.array(minutes) > 60 * lifetime),
+        ),
+        ("16-lost", lambda minutes, lifetime, miss_rate: np.mean(np.array(minutes) < lifetime)),
     ],
 )
 def test_a_mistake_that_has_no_hint_is_not_given_that_of_another(name, answer):
