@@ -20,7 +20,8 @@ function slider(model, row, send) {
   const label = model.get("description");
   const range = add(row, "input", { type: "range", ariaLabel: label });
   const box = add(row, "input", { type: "text", ariaLabel: `${label}, as a number` });
-  range.dataset.lmSuppressShortcuts = ""; // JupyterLab would take the arrow keys
+  // JupyterLab would take the keys.
+  range.dataset.lmSuppressShortcuts = box.dataset.lmSuppressShortcuts = "";
   function show() {
     for (const name of ["min", "max", "step", "value", "disabled"]) range[name] = model.get(name);
     box.value = model.get("value").toLocaleString("en-US", { maximumFractionDigits: 8 });
@@ -42,6 +43,8 @@ function slider(model, row, send) {
       box.reportValidity();
     }
   };
+  // In a notebook, Enter alone brings no change event.
+  box.onkeyup = (event) => event.key === "Enter" && box.onchange();
   return show;
 }
 

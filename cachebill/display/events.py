@@ -91,8 +91,8 @@ def _resend(
 ) -> pd.DataFrame:
     """Fill a cache with what each request would have read, and then send it as the event has it."""
     # The cache lasts as long as the thread's latest write asked for.
-    long = (run["write_long"] > 0).astype(float).where((run["write"] > 0).fillna(False))
-    long = long.groupby(run["thread"], dropna=False).ffill() == 1
+    asked = (run["write_long"] > 0).astype(float).where((run["write"] > 0).fillna(False))
+    long = asked.groupby(run["thread"], dropna=False).ffill() == 1
     system = "another system" if event in ("timestamp", "rebuild") else "system"
     fills, requests = [], []
     for turn, prompt, cached in resent:

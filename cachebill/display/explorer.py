@@ -32,7 +32,8 @@ def explorer(run: str | pd.DataFrame = "evening", model: str | None = None) -> P
 
 class Explorer:
     def __init__(self, run: str | pd.DataFrame, model: str | None) -> None:
-        self.listed = {name: price_of(name, on=day) for name, day in snapshots()["date"].items()}
+        dates = snapshots()["date"]
+        self.listed = {name: price_of(name, on=dates[name]) for name in dates.index}
         if model and model not in self.listed:
             self.listed[model] = price_of(model)
         runs = scenarios.offered()
@@ -151,7 +152,8 @@ def _tokens(
     """The run with its event, the labels of its turns, and the rules that shaped it."""
     before = _settled(scenario, card, minimum, long)
     overrides = {} if minimum or not card else {"minimum": 0}
-    run, notes = with_event(scenario, before, event, turn, card and card.model, **overrides)
+    model = card.model if card else None
+    run, notes = with_event(scenario, before, event, turn, model, **overrides)
 
     rules = []
     for one in filter(None, [card] if card else scenario.cards):

@@ -5,7 +5,15 @@ const shortWindow = matchMedia("(max-height: 600px)");
 function lowered(key, value) {
   if (key !== "height" || !shortWindow.matches) return value;
   if (value.step) return { step: Math.min(value.step, Math.max(value.step * 0.65, 15)) };
-  return typeof value === "number" ? value * 0.5 : value;
+  return typeof value === "number" ? value * 0.42 : value;
+}
+
+// Two plots leave no room for a title as well. The subtitle explains the marks, so it stays.
+function withoutHeading(spec) {
+  const text = spec.title?.subtitle;
+  spec.title = text && { text, frame: "bounds", fontSize: 13, fontWeight: "normal" };
+  spec.padding = { top: 0, bottom: 0, left: 8, right: 8 };
+  spec.spacing = 8;
 }
 
 export default {
@@ -28,6 +36,7 @@ export default {
         view?.finalize();
         drawnLayout = undefined;
         const spec = JSON.parse(layout);
+        if (shortWindow.matches && spec.vconcat) withoutHeading(spec);
         spec.datasets = { ...spec.datasets, ...datasets };
         ({ view } = await vegaEmbed(chart, spec, { mode: "vega-lite" }));
         drawnLayout = layout;

@@ -46,7 +46,11 @@ class Scenario:
 
 def offered() -> dict[str, str]:
     """Each run's label in the picker, and its name."""
-    kinds = {"real": sessions().index, "recorded": RECORDED, "simulated": [SIMULATED]}
+    kinds = {
+        "recorded session": list(sessions().index),
+        "recorded experiment": list(RECORDED),
+        "simulated": [SIMULATED],
+    }
     return {f"{name} ({kind})": name for kind, names in kinds.items() for name in names}
 
 
@@ -63,10 +67,12 @@ def named(name: str, model: str) -> Scenario:
 @cache
 def _stored(name: str) -> Scenario:
     if name in (real := sessions()).index:
-        return Scenario(f"{real['shows'][name]} (real)", session(name))
+        return Scenario(f"{real['shows'][name]} (recorded session)", session(name))
     whole = recording(name)
     tools, system = (part["tokens"] for part in whole["steps"][0]["parts"][:2])
-    return Scenario(f"{whole['title']} (recorded)", recorded_run(name), (tools, system), False)
+    return Scenario(
+        f"{whole['title']} (recorded experiment)", recorded_run(name), (tools, system), False
+    )
 
 
 def given(run: pd.DataFrame) -> Scenario:

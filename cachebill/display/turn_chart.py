@@ -45,7 +45,7 @@ def turn_chart(billed: pd.DataFrame, title: str, notes: Mapping[Any, str]) -> Fi
     noted = [
         (bars["x"][row // size], line)
         for row in np.flatnonzero(billed.index.isin(list(notes)))
-        for line in notes[billed.index[row]].splitlines()
+        for line in notes[billed.index[int(row)]].splitlines()
     ]
     marks = pd.DataFrame(noted, columns=["x", "note"]).drop_duplicates()
     subtitle = ["Dashed: a rule, not a server, split this turn's input."] * any(bars["inferred"])
@@ -70,7 +70,7 @@ def _layout(title: str, subtitle: str, dense: bool, kinds: tuple[str, ...]) -> A
     span = alt.Scale(nice=False, zero=False)
     middle, left = (alt.X(f"{edge}:Q", scale=span, axis=None) for edge in ("x", "left"))
     y = measure(alt.Y, "dollars a turn").title("a turn")
-    stack = turns.transform_fold(BUCKETS, ["series", "value"])
+    stack = turns.transform_fold([*BUCKETS], ["series", "value"])
     stack = stack.transform_calculate(order=f"indexof({BUCKETS}, datum.series)")
     stack = stack.transform_stack(["low", "value"], "value", ["x"], sort=[alt.SortField("order")])
     stack = stack.encode(y, colour(tuple(BUCKETS)), y2="low:Q")
@@ -106,7 +106,7 @@ def _layout(title: str, subtitle: str, dense: bool, kinds: tuple[str, ...]) -> A
 def _notes(x: alt.X, kinds: tuple[str, ...]) -> Any:
     """Above the plot, where no bar can cover them."""
     notes = alt.Chart(alt.NamedData("notes")).encode(x, tooltip="note:N")
-    marker = {"fill": INK, "stroke": None, "opacity": 1, "size": 45, "y": -6}
+    marker: dict[str, Any] = {"fill": INK, "stroke": None, "opacity": 1, "size": 45, "y": -6}
     if kinds:
         shapes = ["triangle-down", "circle", "square", "cross", "diamond", "triangle-up"]
         key = alt.Legend(title=None, orient="bottom", columns=2, symbolSize=90)

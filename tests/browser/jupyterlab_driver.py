@@ -59,7 +59,7 @@ def charts_in(path):
     return sum("image/png" in out.get("data", {}) for c in cells for out in c.get("outputs", []))
 
 
-def eventually(look, wanted=bool, seconds=20):
+def eventually(look, wanted=bool, seconds=10):
     """What `look` gives once it is `wanted`, or when the time is up."""
     deadline = time.monotonic() + seconds
     while not wanted(seen := look()) and time.monotonic() < deadline:

@@ -87,7 +87,7 @@ def test_a_real_session_offers_only_the_event_that_needs_no_sizes(panel):
 
 
 def test_a_dashed_bar_shows_its_tokens(tab, panel):
-    panel.get_by_label("run", exact=True).select_option(label="long (recorded)")
+    panel.get_by_label("run", exact=True).select_option(label="long (recorded experiment)")
     eventually(lambda: tab.read(panel)["totals"]["Bill"] == "$0.0512")
     tab.show(panel)
     last = cb.recorded_run("long").iloc[-1]
