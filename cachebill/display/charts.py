@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle
-from math import ceil
 from textwrap import wrap
 from typing import Any
 
@@ -45,9 +44,7 @@ def bars(table: Table, unit: str, title: str = "", notes: Notes = None) -> Figur
     ends = rows["value"].clip(lower=0).groupby(rows["x"], sort=False).sum()
     totals = ends.reset_index().assign(label=list(labels.values()))
     legend = isinstance(table, pd.DataFrame) and len(series) > 1
-    letters = max((len(labels[name]) for name in ends.index[ends > 0]), default=0)
-    margin = min(45 * ceil(letters / 6), 180)  # in few sizes, as each is a layout of its own
-    return Figure(_bars(series, unit, title, legend, margin), rows=rows, totals=totals)
+    return Figure(_bars(series, unit, title, legend), rows=rows, totals=totals)
 
 
 def columns(table: Table, unit: str, title: str = "") -> Figure:
@@ -143,14 +140,16 @@ def _sentence(title: str) -> Any:
 
 
 @layout
-def _bars(series: Names, unit: str, title: str, legend: bool, margin: int) -> Any:
+def _bars(series: Names, unit: str, title: str, legend: bool) -> Any:
     x, y = measure(alt.X, unit), alt.Y("x:N", title=None, sort=None).axis(labelLimit=240)
-    x = x.scale(range=[0, alt.ExprRef(f"max(width - {margin}, 20)")])  # room for the totals
     y = y.scale(type="band", paddingInner=0.15)
     stack = alt.Chart(_ROWS).mark_bar()
     stack = stack.encode(x, y, colour(series, legend), order="order:Q", tooltip=_tips("", unit))
     totals = alt.Chart(alt.NamedData("totals")).mark_text(align="left", dx=5)
     chart = totals.encode(x, y, text="label:N") + stack  # first, so an empty row keeps its place
+    # Vega fits the plot in one pass, and would cut off a total that then moves past its edge.
+    margin = totals.mark_text(align="left", x="width", dx=5, limit=150, opacity=0)
+    chart += margin.transform_filter("datum.value > 0").encode(y, text="label:N")
     return chart.properties(title=title, height=alt.Step(25))
 
 

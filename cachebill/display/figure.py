@@ -36,7 +36,8 @@ _LOOK: Spec = {
     "text": {"fontSize": 13, "color": INK},
     "mark": {"aria": False},  # a description for each of a thousand marks helps no listener
     "range": {"category": OTHERS},
-    **{mark: {"tooltip": True, "color": OTHERS[0]} for mark in ("bar", "line", "point", "circle")},
+    **{mark: {"tooltip": True, "color": OTHERS[0]} for mark in ("bar", "point", "circle")},
+    "line": {"color": OTHERS[0]},
     "rect": {"tooltip": True},
 }
 # Vega's menu would offer to send the chart, with a learner's figures, to an online editor.

@@ -10,8 +10,10 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from pathlib import Path
 from urllib.parse import urlsplit
 
+SCREENSHOTS = Path(__file__).resolve().parents[2] / "screenshots"
 SCREEN, PROJECTOR = (1280, 720), (853, 480)  # the second is the first at 150%
 # Press a key, and wait for the frame after the totals change.
 REPAINT = """panel => { window.repaint = new Promise(done => {

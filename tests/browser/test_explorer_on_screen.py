@@ -2,7 +2,7 @@
 
 import nbformat
 import pytest
-from jupyterlab_driver import PROJECTOR, SCREEN, Lesson, eventually
+from jupyterlab_driver import PROJECTOR, SCREEN, SCREENSHOTS, Lesson, eventually
 
 import cachebill as cb
 from builders.panels import number
@@ -50,6 +50,14 @@ def shows(tab, panel, rates, rule=""):
     shown = eventually(lambda: tab.read(panel), lambda shown: figures(shown) == wanted)
     assert figures(shown) == wanted
     return shown
+
+
+def test_it_opens_on_the_evening(tab, panel):
+    assert shows(tab, panel, SONNET)["controls"]["run"] == "evening (recorded session)"
+    tab.resize((SCREEN[0], 1000))
+    tab.show(panel)
+    panel.screenshot(path=SCREENSHOTS / "explorer.png")  # for docs/explorer.png
+    tab.resize(SCREEN)
 
 
 def test_every_model_loads_its_own_prices(tab, panel):

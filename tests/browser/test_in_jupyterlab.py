@@ -6,12 +6,11 @@ from urllib.error import HTTPError
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
-from jupyterlab_driver import PROJECTOR, SCREEN, Lesson, charts_in, eventually
+from jupyterlab_driver import PROJECTOR, SCREEN, SCREENSHOTS, Lesson, charts_in, eventually
 
 from builders.lessons import EVERY_NOTEBOOK, cells_of, tags
 
 pytestmark = pytest.mark.browser
-SCREENSHOTS = Path(__file__).resolve().parents[2] / "screenshots"
 LAYOUT_FAULTS = Path(__file__).with_name("layout_faults.js").read_text("utf-8")
 # What the kernel holds of a panel, in the form that `Lesson.read` gives for the screen.
 HELD = """[{{

@@ -15,7 +15,7 @@ import cachebill as cb
 def texts(chart):
     svg = vl_convert.vegalite_to_svg(chart.spec, "5.21")
     lines = ElementTree.fromstring(svg).findall(".//{*}text")
-    return [" ".join(line.itertext()).strip() for line in lines]
+    return [" ".join(line.itertext()).strip() for line in lines if line.get("opacity") != "0"]
 
 
 @pytest.mark.parametrize(
@@ -26,6 +26,9 @@ def test_any_label_is_drawn_as_text(label):
     shown = label.translate({0x1B: "␛", 0: "␀", 12: "␌", 0x2028: "\ufffd"})
     assert texts(cb.charts.bars(table, label, label)).count(shown) == 4
     assert texts(cb.charts.columns(table, label, label)).count(shown) == 5
+    numbered = table.set_axis(pd.RangeIndex(2, name=label))
+    assert texts(cb.charts.lines(numbered, label, label)).count(shown) == 4
+    assert texts(cb.charts.points(table.assign(by=label), label, "b", "by")).count(shown) == 2
 
 
 def test_a_chart_of_nothing_is_a_sentence():
