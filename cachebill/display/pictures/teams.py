@@ -10,7 +10,7 @@ from cachebill.display.figure import INK, OTHERS, Figure, figure
 
 Schedule = Sequence[tuple[Hashable, Sequence[Hashable]]]
 Point = tuple[float, float]
-_CELL, _RING, _GAP = 114, 50, 17  # pixels: one team's square, its circle, and an arrow's margin
+_CELL, _RING, _GAP = 132, 50, 17  # pixels: one team's square, its circle, and an arrow's margin
 
 
 def team_graphs(teams: Mapping[str, Schedule]) -> Figure:
