@@ -34,7 +34,7 @@ EXERCISES = {
             ([_chat("s", "a"), _chat("s", "a", "b"), _chat("t", "a", "b"), _chat("t", "a", "b")],),
             ([_chat("s", "a"), _chat("s", "a", "b")],),
         ],
-        why="That is all that a regression test for your own agent needs.",
+        why="That finds the breaks in saved requests. Lesson 15 builds a test on it.",
         nudge="A request breaks the prefix when first_difference(the one before, it) finds one.",
         slips={
             "Give the position of the later request of each pair.": lambda all_: _broken(all_, 0),
