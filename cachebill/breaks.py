@@ -47,9 +47,9 @@ def find_breaks(
 ) -> pd.DataFrame:
     """The rows whose read falls short of what their thread's previous request left cached.
 
-    It must fall short by more than `tokens`, and by more than `share` of what was left. `lost` is
-    the shortfall, `cause` one of CAUSES, `pattern` what the counts show, and `extra_cost` the
-    dollars paid beyond a hit. `pricing` takes the options of `bill`.
+    A thread is one conversation. The read must fall short by more than `tokens`, and by more than
+    `share` of what was left. `lost` is the shortfall, `cause` one of CAUSES, `pattern` what the
+    counts show, and `extra_cost` the dollars paid beyond a hit. `pricing` takes `bill`'s options.
     """
     billed = bill(run, **pricing)
     return breaks_in(billed, history(billed), tokens, share)
@@ -61,13 +61,13 @@ def breaks_in(
     """`find_breaks` for a run that has just been billed, given its `history`."""
     lost = (past["left"] - past["read"]).to_numpy()
     broke = (lost > tokens) & (lost > share * past["left"].to_numpy())
-    breaks = billed[broke]
-    # Each in a thread of its own: the break above it here is not the request before it.
+    breaks, known = billed[broke], past[broke]
+    # Bill each break as if it had hit, and alone: the row above it here is not its request before.
     hits = bill(as_hits(breaks, lost[broke]).assign(thread=np.arange(len(breaks))))
     return breaks.assign(
         lost=integers(lost[broke]),
-        cause=pd.array(causes(past[broke]), dtype="str"),
-        pattern=patterns(past, past[broke]),
+        cause=pd.array(causes(known), dtype="str"),
+        pattern=patterns(past, known),
         extra_cost=breaks["cost"].to_numpy() - hits["cost"].to_numpy(),
     )
 
@@ -80,8 +80,10 @@ def history(billed: pd.DataFrame) -> pd.DataFrame:
     past = pd.DataFrame(reported | {"prompt": prompts(billed), "blocks": counts(billed, "blocks")})
     past = past.join(_rules(billed["model"]))
     past["event"] = billed["event"].map(EVENTS).array if "event" in billed else None
-    order, cache = time_order(billed), group_numbers(billed, ["thread", "model"])
-    past["previous"] = previous = _previous_rows(billed, order)
+    order, threads = time_order(billed), pd.factorize(np.asarray(billed["thread"]))[0]
+    past["previous"] = previous = _previous_rows(billed, order, threads)
+    # Each model has a cache of its own, even within one thread.
+    cache = group_numbers(past.assign(thread=threads), ["thread", "model"])
 
     def before(column: Any) -> Floats:
         return np.where(previous >= 0, np.asarray(column, dtype=float)[previous], np.nan)
@@ -89,18 +91,18 @@ def history(billed: pd.DataFrame) -> pd.DataFrame:
     def ever(flags: "pd.Series[bool]") -> "pd.Series[bool]":
         return flags.groupby(cache, sort=False).transform("any")
 
-    # A request leaves its read and its write cached. Where writes are not told, it leaves it all.
-    reads, writes = ever(past["read"] > 0), ever(past["write"] > 0)
-    told = past["write"].notna() & (writes | (reads & past["needs_marks"]))
-    past["left"] = before((past["read"] + past["write"]).where(told, past["prompt"]))
-    past["cache_used"] = reads | writes | ever(past["write"].isna())
+    # A request leaves its read and its write cached. But some logs say 0 for a write that nobody
+    # counted, and then we take the whole prompt to be cached.
+    ever_read, ever_wrote = ever(past["read"] > 0), ever(past["write"] > 0)
+    write_count_trusted = past["write"].notna() & (ever_wrote | (ever_read & past["needs_marks"]))
+    leaves = (past["read"] + past["write"]).where(write_count_trusted, past["prompt"])
+    past["left"] = before(leaves)
+    past["cache_used"] = ever_read | ever_wrote | ever(past["write"].isna())
     past["prompt_before"], past["family_before"] = before(past["prompt"]), before(past["family"])
     seconds = seconds_of(billed)
     past["idle"] = seconds - before(seconds)
-    # The cache lasts as long as the thread's latest write asked for.
-    long = (past["write_long"] > 0).astype(float).where(past["write"] > 0)
-    long = long.iloc[order].groupby(cache[order]).ffill().sort_index()
-    past["lasts"] = past["long_lifetime"].where(before(long) == 1, past["lifetime"])
+    bought_long = before(_latest_write_was_long(past, order, cache)) == 1
+    past["lasts"] = past["long_lifetime"].where(bought_long, past["lifetime"])
     return past.assign(**signs(billed, previous, order))
 
 
@@ -114,7 +116,7 @@ def causes(past: pd.DataFrame) -> Any:
         "below the minimum": (shorter < past["minimum"]) & (past["read"] == 0),
         # An automatic cache cannot be off, so its silence is no evidence.
         "caching never on": ~past["cache_used"] & ~past["automatic"],
-        "idle past the lifetime": (past["idle"] > past["lasts"])
+        "idle past the lifetime": (past["idle"] >= past["lasts"])
         | (past["event"] == "idle past the lifetime"),
         "changed prefix": (past["event"] == "changed prefix") | shrank,
         "lookback overflow": past["blocks"] >= past["lookback"],
@@ -129,6 +131,7 @@ def as_hits(billed: pd.DataFrame, lost: Floats) -> pd.DataFrame:
     text = or_zero(uncached) - or_zero(counts(billed, "audio_input"))
     from_uncached = np.minimum(lost - from_write, text)
     still_written = 1 - from_write / np.maximum(write, 1)
+    # Without the fingerprint, `bill` keeps these counts and does not restore the reported ones.
     return billed.drop(columns="fingerprint").assign(
         read=counts(billed, "read") + from_write + from_uncached,
         write=counts(billed, "write") - from_write,
@@ -137,13 +140,21 @@ def as_hits(billed: pd.DataFrame, lost: Floats) -> pd.DataFrame:
     )
 
 
-def _previous_rows(run: pd.DataFrame, order: Rows) -> Rows:
+def _latest_write_was_long(past: pd.DataFrame, order: Rows, cache: Rows) -> "pd.Series[float]":
+    """1 or 0 at each row, going by the last request so far that wrote to the same cache."""
+    long = (past["write_long"] > 0).astype(float).where(past["write"] > 0)
+    return long.iloc[order].groupby(cache[order]).ffill().sort_index()
+
+
+def _previous_rows(run: pd.DataFrame, order: Rows, threads: Rows) -> Rows:
     """For each row, the position of the one before it in its thread, or -1."""
     rows = pd.Series(order, index=order)
-    previous = rows.groupby(np.asarray(run["thread"])[order], sort=False).shift().sort_index()
+    previous = rows.groupby(threads[order], sort=False).shift().sort_index()
+    previous[threads < 0] = np.nan  # its conversation is not known
     if "follows" in run and (forks := run["follows"].notna().to_numpy()).any():
         # A fork goes on from the last request that it replays, in another thread.
-        row_of = rows.groupby(run["request"].array[order], sort=False).last()
+        followed = order[run["request"].isin(run["follows"][forks]).to_numpy()[order]]
+        row_of = pd.Series(followed).groupby(run["request"].array[followed]).last()
         previous[forks] = run["follows"][forks].map(row_of).to_numpy(float, na_value=np.nan)
         place = np.argsort(order)  # a row that claims to follow a later one follows none
         previous = previous.where(place[previous.fillna(0).astype(int)] < place)
@@ -162,4 +173,4 @@ def _rules(models: "pd.Series[Any]") -> pd.DataFrame:
     table["automatic"], table["needs_marks"] = styles == "prefix", styles == "breakpoints"
     families = pd.Series([family(str(name)) for name in names], dtype=object)
     table["family"] = np.where(pd.isna(names), np.nan, families.factorize()[0])
-    return table.iloc[numbers].reset_index(drop=True)
+    return table.iloc[numbers].reset_index(names="model")

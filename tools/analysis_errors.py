@@ -7,6 +7,7 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 from random import Random
+from typing import Any
 
 import pandas as pd
 
@@ -44,7 +45,7 @@ def true_spending(name: str) -> "pd.Series[float]":
     for turn, step in enumerate(steps, 1):
         read = step["response"]["usage"]["prompt_tokens_details"]["cached_tokens"]
         read += lost.get(turn, 0)
-        messages = [{}, *step["request"]["messages"]]  # the first part is the tools
+        messages: list[Any] = [{}, *step["request"]["messages"]]  # the first part is the tools
         for place, (part, message) in enumerate(zip(step["parts"], messages, strict=True)):
             origin = {"assistant": "earlier replies", "tool result": "tools"}.get(part["kind"])
             if place < len(steps[0]["parts"]):
@@ -105,7 +106,7 @@ def planted(fault: str, model: str, seed: int) -> pd.DataFrame:
 
 def cause_agreement(seeds: int = 20) -> pd.DataFrame:
     """How many breaks get the true cause, no cause, and a wrong one."""
-    cases = []
+    cases: list[tuple[str, str, str, str | None]] = []
     for truth, names in RECORDED.items():
         for name in names:
             found = likely_causes(cb.bill(cb.recorded_run(name), price=PRICE))

@@ -1,6 +1,6 @@
 """Write data/public_logs.csv: one row of totals for each public log, with no ids or times.
 
-Usage: python tools/public_logs.py FOLDER, where FOLDER holds the logs under the names below.
+Usage: python -m tools.public_logs FOLDER, where FOLDER holds the logs under the names below.
 """
 
 import sys

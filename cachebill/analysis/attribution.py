@@ -1,7 +1,7 @@
 """Share a bill among the things that filled the context."""
 
 from itertools import chain
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -15,8 +15,15 @@ from cachebill.runs import Floats, counts
 HEAD, REPLIES, SUMMARIES = "start of the prompt", "earlier replies", "summaries"
 UNLOGGED, TOOL = "growth of unlogged origin", "tool: "
 _KINDS = {"user": "user messages", "summary": SUMMARIES}
-_ARRIVED = msgspec.json.Decoder(list[tuple[str, float]])
 _FRAMING = 100  # tokens around a message, at most; its text has at most one for each byte
+
+
+class _Thing(msgspec.Struct, array_like=True, gc=False):
+    kind: str
+    size: Annotated[float, msgspec.Meta(ge=0)]
+
+
+_ARRIVED = msgspec.json.Decoder(tuple[_Thing, ...])
 
 
 def spent_on(run: pd.DataFrame, **pricing: Any) -> "pd.Series[float]":
@@ -71,16 +78,20 @@ def pieces_of(plan: Plan) -> pd.DataFrame:
     rest = plan.new - reply - np.bincount(rows, tokens, size)
     rest[rest < 1e-6] = 0  # left over from float arithmetic
 
-    starts = pd.Series(HEAD, past.index)
+    starts = pd.Series(HEAD, past.index[plan.first])
     if "purpose" in billed:  # an agent's side call is a conversation of its own
-        purpose = billed["purpose"].astype("str")
+        purpose = billed["purpose"][plan.first].astype("str")
         starts = ("side call: " + purpose).mask(purpose == "compaction", SUMMARIES).fillna(HEAD)
+
+    def piece(origin: str, sizes: Floats) -> pd.DataFrame:
+        return pd.DataFrame({"tokens": sizes})[sizes > 0].assign(origin=origin)
+
     parts = [
-        pd.DataFrame({"origin": starts, "tokens": plan.head})[plan.first],
-        pd.DataFrame({"origin": REPLIES, "tokens": reply})[reply > 0],
+        pd.DataFrame({"origin": starts, "tokens": plan.head[plan.first]}),
+        piece(REPLIES, reply),
         listed[["origin"]].assign(tokens=tokens)[tokens > 0],
-        pd.DataFrame({"origin": SUMMARIES, "tokens": rest})[(rest > 0) & compacted],
-        pd.DataFrame({"origin": UNLOGGED, "tokens": rest})[(rest > 0) & ~compacted],
+        piece(SUMMARIES, rest * compacted),
+        piece(UNLOGGED, rest * ~compacted),
     ]
     return pd.concat(parts).astype({"origin": "category"})
 
@@ -105,8 +116,9 @@ def costed(plan: Plan, pieces: pd.DataFrame) -> pd.DataFrame:
 def _later(a_turn: Floats, kept: Floats, previous: "pd.Series[int]") -> Any:
     """What one token of each request's history goes on to cost in the requests after it."""
     later = [0.0] * (len(kept) + 1)  # the last place takes what a first request passes back
-    steps = zip(range(len(kept)), previous.tolist(), kept.tolist(), a_turn.tolist(), strict=True)
-    for row, before, stays, dollars in reversed(list(steps)):
+    rows = np.arange(len(kept))
+    backwards = (column[::-1].tolist() for column in (rows, previous.to_numpy(), kept, a_turn))
+    for row, before, stays, dollars in zip(*backwards, strict=True):
         later[before] += stays * (dollars + later[row])
     return np.array(later[:-1])
 
@@ -121,7 +133,9 @@ def _listed(arrived: "pd.Series[str]", labels: "pd.Index[Any]") -> pd.DataFrame:
             raise ValueError(
                 f'Row {labels[row]}: arrived must look like [["tool:read", 900]]. {error}.'
             ) from None
-    rows = arrived.index.repeat(list(map(len, lists)))
-    table = pd.DataFrame(chain.from_iterable(lists), rows, ["kind", "bytes"])
-    origins = {k: _KINDS.get(k, TOOL + k.removeprefix("tool:")) for k in table["kind"].unique()}
-    return table.assign(origin=table["kind"].map(origins), bytes=table["bytes"].astype(float).abs())
+    things = list(chain.from_iterable(lists))
+    kinds = pd.Categorical(np.array([thing.kind for thing in things], dtype=object))
+    origins = kinds.map(lambda kind: _KINDS.get(kind, TOOL + kind.removeprefix("tool:")))
+    sizes = np.array([thing.size for thing in things], dtype=float)
+    rows = arrived.index.repeat(np.fromiter(map(len, lists), int))
+    return pd.DataFrame({"origin": origins, "bytes": sizes}, rows)

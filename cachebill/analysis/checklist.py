@@ -94,7 +94,7 @@ def ranked(study: Study, findings: list[Finding]) -> pd.DataFrame:
     table["status"] = table["status"].where(table["status"].notna(), by_size)
     rank = table["status"].map({"act": 0, "minor": 1, "ok": 2, "unknown": 3})
     keys = pd.DataFrame({"dollars": -table["dollars"], "rank": rank, "size": -size}).round(9)
-    table = table.loc[keys.sort_values(list(keys)).index]
+    table = table.loc[keys.sort_values(list(keys.columns)).index]
     return table.set_index("item")[["status", "dollars", "finding", "action", "lesson"]]
 
 
@@ -109,11 +109,11 @@ def _arrived(parts: list[list[Part]], row: Any, previous: int) -> str:
 
 def _located(study: Study, found: pd.DataFrame, bodies: Bodies) -> pd.DataFrame:
     """The requests themselves settle what the counts can only suggest."""
-    found = found.assign(place=None)
+    found = found.assign(where=None)
     open_to_doubt = found["likely"].isin([START, RESUMED, EDITED, CUT, MISSED, "unknown"])
     for row in found.index[open_to_doubt] if bodies else []:
         if change := first_difference(bodies[study.past["previous"][row]], bodies[row]):
-            found.loc[row, "place"] = f"{change.level}: {change.cause}"
+            found.loc[row, "where"] = f"{change.level}: {change.cause}"
             if change.level != "messages" or found.loc[row, "likely"] != CUT:
                 found.loc[row, "likely"] = EDITED if change.level == "messages" else START
     return found

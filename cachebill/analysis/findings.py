@@ -105,9 +105,8 @@ def leaks(plan: Plan) -> pd.DataFrame:
 
 
 def grouped(study: Study, found: pd.DataFrame) -> pd.DataFrame:
-    past = study.past.loc[found.index]
     # A pause proves little in a conversation that mostly breaks in the same way without one.
-    alike = [past["first"], found["fall"]]
+    alike = [study.past["first"][found.index], found["fall"]]
     changed, idle = found["likely"] == START, found["likely"] == IDLE
     habit = changed.groupby(alike).transform("sum") > 3 * idle.groupby(alike).transform("sum")
     likely = found["likely"].mask(idle & habit, START)
@@ -151,7 +150,8 @@ def _likely(study: Study, breaks: pd.DataFrame) -> Any:
     came, at_start = came_with(past), breaks["fall"].isin([NOTHING, HEAD])
     growth = past["prompt"] / past["prompt_before"]
     # Where no hit is promised, only a break that keeps coming back is a sign of a change.
-    threads, everyone = past["first"], study.past[study.past["first"].isin(past["first"])]
+    threads = past["first"]
+    everyone = study.past[study.past["first"].isin(threads[past["automatic"]])]
     often = threads.map(threads.value_counts() / everyone["first"].value_counts()) > 0.5
     asked = came_with(everyone)[USER].groupby(everyone["first"]).sum()
     answered = (came[USER] & at_start).groupby(threads).transform("sum")
@@ -175,7 +175,7 @@ def _likely(study: Study, breaks: pd.DataFrame) -> Any:
 def _unshared_heads(plan: Plan) -> pd.DataFrame:
     """First requests that read nothing, of a kind that never does, while a like head was cached."""
     study = plan.study
-    rows = study.whole[plan.first & study.whole["thread"].notna()]
+    rows = study.whole[plan.first].dropna(subset="thread")
     rows = rows[rows["purpose"].isna()] if "purpose" in rows else rows
     starts = study.past.loc[rows.index].assign(seconds=seconds_of(rows))
     kinds = group_numbers(
@@ -183,11 +183,11 @@ def _unshared_heads(plan: Plan) -> pd.DataFrame:
     )
     before = starts[["seconds", "prompt"]].groupby(kinds).shift()
     head, gap = (
-        np.minimum(starts["prompt"], before["prompt"]),
+        starts["prompt"].clip(upper=before["prompt"]),
         starts["seconds"] - before["seconds"],
     )
     # Requests that leave together cannot read each other.
-    could = (gap > 0) & (gap <= starts["lifetime"].fillna(300)) & starts["cache_used"]
+    could = (gap > 0) & (gap < starts["lifetime"].fillna(300)) & starts["cache_used"]
     could &= (head >= starts["minimum"].fillna(1024)) & (head > starts["prompt"] / 2)
     never = ~(starts["read"] != 0).groupby(kinds).transform("any")
     leaking = could & never & (could.groupby(kinds).transform("sum") >= 2)

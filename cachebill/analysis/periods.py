@@ -2,13 +2,15 @@
 
 from datetime import datetime
 from itertools import permutations
+from operator import ge, le
 
 import numpy as np
 import pandas as pd
 
 from cachebill.billing import COSTS, bill, is_partial
 from cachebill.files.times import When, Zone, moment, zone_of
-from cachebill.runs import BUCKETS, Flags, Floats, check_run, counts, time_order, times_of
+from cachebill.runs import Flags, Floats, check_run, counts, times_of
+from cachebill.usage import BUCKETS
 
 FACTORS = ("request count", "context size", "model and price", "hit rate", "output")
 _UNPRICED = "unpriced"
@@ -28,7 +30,7 @@ def days_of(run: pd.DataFrame, timezone: Zone = None) -> "pd.Series[pd.Timestamp
 def within(run: pd.DataFrame, since: When, until: When, timezone: Zone = None) -> Flags:
     """Which requests fall from `since` to `until`. A date stands for the whole of its day."""
     inside = np.ones(len(run), dtype=bool)
-    for bound, compare in ((since, np.greater_equal), (until, np.less_equal)):
+    for bound, compare in ((since, ge), (until, le)):
         if bound is not None and len(str(bound)) <= len("2026-09-26"):
             inside &= compare(days_of(run, timezone), pd.Timestamp(moment(bound).date())).to_numpy()
         elif bound is not None:
@@ -62,12 +64,11 @@ def last_periods(run: pd.DataFrame, timezone: Zone = None) -> dict[str, pd.DataF
 def conversations(run: pd.DataFrame, timezone: Zone = None) -> pd.DataFrame:
     """Each thread's project, agent and start, as a person would know it."""
     names = {"project": "project", "source": "agent", "time": "start"}
-    table = run.reindex(columns=["thread", *names]).iloc[time_order(run)].drop_duplicates("thread")
-    zone = zone_of(timezone)
-    table["time"] = times_of(table).map(
-        lambda time: f"{time.to_pydatetime(False).astimezone(zone):%Y-%m-%d %H:%M}", "ignore"
-    )
-    return table.set_index("thread").rename(columns=names).astype("str").sort_index()
+    table = run.reindex(columns=["thread", *names]).sort_values("time", kind="stable")
+    table, zone = table.drop_duplicates("thread").set_index("thread"), zone_of(timezone)
+    seconds = times_of(table).dropna().dt.as_unit("s").astype("int64")
+    table["time"] = seconds.map(lambda s: f"{datetime.fromtimestamp(s, zone):%Y-%m-%d %H:%M}")
+    return table.rename(columns=names).astype("str").sort_index()
 
 
 def compare_periods(before: pd.DataFrame, after: pd.DataFrame) -> "pd.Series[float]":

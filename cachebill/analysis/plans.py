@@ -1,6 +1,7 @@
 """The same requests, made another way: counts that can be changed, at the rates that were paid."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import inf
 from typing import Self
 
@@ -51,7 +52,7 @@ class Plan:
         """By rate and request. A rate that is unknown matters only where it is used."""
         return np.where(self.tokens > 0, self.tokens * self.rates, 0)
 
-    @property
+    @cached_property
     def cost(self) -> float:
         return float(self.dollars.sum()) + self.summaries
 
@@ -73,8 +74,8 @@ class Plan:
     def moved(self, rows: Flags, source: int, target: int) -> Self:
         """Had these rows paid the rate `target` for what they bought at `source`."""
         tokens = self.tokens.copy()
-        tokens[target, rows] += tokens[source, rows]
-        tokens[source, rows] = 0
+        tokens[target] += tokens[source] * rows
+        tokens[source] *= ~rows
         return replace(self, tokens=tokens)
 
     def lifetimes(self) -> dict[str, Self]:
@@ -84,10 +85,10 @@ class Plan:
         if not (choice & study.priced).any() or (past["idle"].isna().all() and not all(self.first)):
             return {}
         # What was read after a pause that only the long lifetime bridges is written again.
-        expired = (past["idle"] > past["lifetime"]) & (past["idle"] <= past["lasts"])
+        expired = past["idle"].between(past["lifetime"], past["lasts"], inclusive="left")
         short = self.moved(choice & expired.to_numpy(), READ, WRITE).moved(choice, LONG, WRITE)
         idle = study.breaks["lost"][study.breaks["cause"] == "idle past the lifetime"]
-        bridged = study.on_breaks(idle) * (choice & (past["idle"] <= past["long_lifetime"]))
+        bridged = study.on_breaks(idle) * (choice & (past["idle"] < past["long_lifetime"]))
         long = self.with_hits(bridged.to_numpy()).moved(choice, WRITE, LONG)
         return {"short lifetime": short, "long lifetime": long}
 

@@ -11,6 +11,7 @@ from cachebill.analysis.attribution import TOOL
 from cachebill.analysis.findings import ADVICE, OFF, evidence
 from cachebill.analysis.plans import LONG, READ, UNCACHED, WRITE, Plan
 from cachebill.display.page import cents
+from cachebill.runs import Floats
 
 AGENTS = ("claude-code", "codex", "gemini-cli", "opencode", "pi")
 CAP = 2_000  # tokens of one tool result
@@ -46,6 +47,7 @@ class Savings:
 
     def __init__(self, plan: Plan) -> None:
         self.plan, self.study = plan, plan.study
+        self.from_agent = self.study.billed.reindex(columns=["source"])["source"].isin(AGENTS)
 
     def apply(self, plan: Plan) -> float:
         """Keep the changed plan if it is cheaper, and say by how much."""
@@ -56,12 +58,8 @@ class Savings:
 
     def words(self, builder: str, user: str, rows: "pd.Index[int] | None" = None) -> str:
         """Someone whose requests come from a coding agent cannot edit them."""
-        billed = self.study.billed
-        source = billed.get("source", pd.Series(None, billed.index))
         return (
-            user
-            if (source if rows is None else source[rows]).isin(AGENTS).mean() > 0.5
-            else builder
+            user if self.from_agent[slice(None) if rows is None else rows].mean() > 0.5 else builder
         )
 
     def breaks(self, leaks: pd.DataFrame) -> Iterator[Finding]:
@@ -70,7 +68,7 @@ class Savings:
             extra = group["extra_cost"].sum(min_count=1)
             if advice.mends:
                 past = self.study.past  # after a long pause, the cache was gone in any case
-                lost = self.study.on_breaks(group["lost"]) * ~(past["idle"] > past["lasts"])
+                lost = self.study.on_breaks(group["lost"]) * ~(past["idle"] >= past["lasts"])
                 mended = self.plan.with_hits(lost.to_numpy())
                 if likely == OFF:  # what is read must first be written
                     first = past["first"]
@@ -78,9 +76,9 @@ class Savings:
                         first.isin(first[group.index]).to_numpy(), UNCACHED, WRITE
                     )
                 saving = self.apply(mended)
-            seen = group["place"].value_counts().index[:3] if "place" in group else []
+            seen = list(group["where"].value_counts().index[:3]) if "where" in group else []
             text = f"{evidence(self.study, group)} Likely cause: {likely}"
-            text += f" ({', '.join(seen)})." if len(seen) else "."
+            text += f" ({', '.join(seen)})." if seen else "."
             if not advice.mends:
                 text += f" Paid beyond a hit: {cents(extra)}."
             status = "ok" if likely == "compaction" else "act" if pd.isna(extra) else None
@@ -107,7 +105,7 @@ class Savings:
         text = "The writes repay their premium, and no other lifetime would cost less."
         return Finding(item, text, status="ok")
 
-    def idle_tools(self, unused: list[str], offered: int, tokens: "np.ndarray") -> Finding:
+    def idle_tools(self, unused: list[str], offered: int, tokens: Floats) -> Finding:
         head = np.maximum(self.plan.head - tokens, 0)
         saving = self.apply(self.plan.resized(head, self.plan.new))
         text = f"{len(unused)} of {offered} tools were never called, such as {unused[0]}."

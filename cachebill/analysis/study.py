@@ -20,9 +20,9 @@ class Study:
     def __init__(self, billed: pd.DataFrame, counted: Flags | None = None) -> None:
         self.order = time_order(billed)
         self.labels = billed.index[self.order]
-        self.whole = billed.iloc[self.order].reset_index(drop=True)
+        self.whole = billed.take(self.order).reset_index(drop=True)  # no copy if it is in order
         self.counted = np.ones(len(billed), bool) if counted is None else counted[self.order]
-        self.billed = self.whole[self.counted]
+        self.billed = self.whole.take(np.flatnonzero(self.counted))
         self.past = history(self.whole)
         self.priced = self.counted & self.whole["cost"].notna().to_numpy()
 

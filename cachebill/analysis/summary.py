@@ -53,14 +53,14 @@ class Summary:
         return self._page()._repr_html_()
 
     def headline(self) -> str:
-        total, days = self.total, self.by_day.index.dropna().strftime("%Y-%m-%d")
+        total, days = self.total, [f"{day:%Y-%m-%d}" for day in self.by_day.index.dropna()]
         cost = "No cost is known" if total["cost"] is None else cents(total["cost"])
         words = [f"{cost} for {several(total['requests'], 'request')}"]
         if total["partial"]:
             words.append("(partial: see what is left out)")
         if total["doubted_requests"]:
             words.append(f"({total['doubted_requests']:,} in doubt)")
-        if len(days):
+        if days:
             words.append(f"from {days[0]} to {days[-1]}" if len(days) > 1 else f"on {days[0]}")
         return " ".join(words)
 
@@ -143,7 +143,7 @@ def summary(
     doubted, days = doubts(billed).dropna(), days_of(billed, timezone)
     total = {"requests": int(rows["requests"].sum())} | {n: total_of(n) for n in (*TOKENS, "cost")}
     total |= {"unpriced_requests": int(rows["unpriced"].sum()), "doubted_requests": len(doubted)}
-    buckets = {"tokens": pd.array([total[name] for name in TOKENS], dtype="Int64")}
+    buckets: dict[str, Any] = {"tokens": pd.array([total[name] for name in TOKENS], dtype="Int64")}
     buckets["cost"] = pd.array([total_of(f"{name}_cost") for name in TOKENS], dtype=float)
     keys = [_key(billed, name, days) for name in ([by] if isinstance(by, str) else by)]
     talks = conversations(billed, timezone).join(added_up(billed["thread"]))
@@ -180,7 +180,7 @@ def _key(billed: pd.DataFrame, name: str, days: "pd.Series[Any]") -> "pd.Series[
         )
     others = {"day": days, "agent": billed.get("source"), "conversation": billed["thread"]}
     if (key := others.get(name)) is None:
-        texts = billed.select_dtypes("str").dropna(axis="columns", how="all")
+        texts: pd.DataFrame = billed.select_dtypes("str").dropna(axis="columns", how="all")
         names = [*others, *texts.columns.difference(["arrived", "billed_with", "follows"])]
         raise ValueError(f"There is no column {name!r}. Try one of: {', '.join(names)}.")
     return key.rename(name)

@@ -10,7 +10,7 @@ from cachebill.display.escaping import as_html, printable
 from cachebill.display.wording import money
 
 _DOLLARS = ("cost", "extra_cost", "dollars", "before", "after", "growth")
-_STYLE = "<style>.cachebill-page .dataframe :is(th, td) { text-align: left; vertical-align: top }</style>"
+_STYLE = "<style>.cachebill-page .dataframe :is(th, td) { text-align: left }</style>"
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -113,7 +113,7 @@ class Worksheet:
     @_section()
     def days(self) -> Parts:
         costs = self.run[COSTS].set_axis(BUCKETS, axis="columns")
-        daily = costs.groupby(days_of(self.run, self.zone).array).sum()
+        daily = costs.groupby(pd.DatetimeIndex(days_of(self.run, self.zone))).sum()
         if daily.empty:
             yield "The requests have no times."
             return
@@ -122,7 +122,11 @@ class Worksheet:
             ("day", "D") if span <= 62 else ("week", "W-MON") if span <= 430 else ("month", "MS")
         )
         table = daily.resample(step, label="left", closed="left").sum()  # idle days stay, as zeros
-        table.index = table.index.strftime("%b %d" if span <= 300 else "%Y-%m-%d").rename(unit)
+        table.index = (
+            pd.DatetimeIndex(table.index)
+            .strftime("%b %d" if span <= 300 else "%Y-%m-%d")
+            .rename(unit)
+        )
         if span > 1:
             yield charts.columns(table, "dollars", f"The bill by {unit}")
         cost = self.report.by_day["cost"]
@@ -148,7 +152,7 @@ class Worksheet:
             yield "Nothing changed by as much as a cent."
             return
         yield charts.bars(change, "dollars", "What each factor added to the bill")
-        factor, moved = change.abs().idxmax(), "rose" if change.sum() >= 0 else "fell"
+        factor, moved = str(change.abs().idxmax()), "rose" if change.sum() >= 0 else "fell"
         grown = conversations(self.run, self.zone).join(grew_most(before, after, 3), how="right")
         yield Page(
             f"The priced cost {moved} by {cents(abs(change.sum()))}. The largest factor is "

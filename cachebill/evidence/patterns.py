@@ -34,11 +34,11 @@ def patterns(past: pd.DataFrame, breaks: pd.DataFrame) -> Any:
     `past` is the whole run's history, and `breaks` are some of its rows.
     """
     came = came_with(breaks)
-    suffix = np.select(list(came.values()), [f", {words}" for words in came], default="")
-    return (falls(past, breaks) + suffix).array
+    suffix = _first({f", {words}": applies for words, applies in came.items()}).fillna("")
+    return (_falls(past, breaks) + suffix).array
 
 
-def falls(past: pd.DataFrame, breaks: pd.DataFrame) -> "pd.Series[str]":
+def _falls(past: pd.DataFrame, breaks: pd.DataFrame) -> "pd.Series[str]":
     """Where each read stopped. The head is the conversation's first prompt, or a part of it."""
     head = past["prompt"].to_numpy()[breaks["first"]]
     stops = {
@@ -46,22 +46,28 @@ def falls(past: pd.DataFrame, breaks: pd.DataFrame) -> "pd.Series[str]":
         EARLIER: _at_an_entry(past, breaks),
         HEAD: breaks["read"] <= head,
     }
-    words = pd.Series(np.select(list(stops.values()), list(stops), ""), breaks.index, dtype="str")
-    return words.where(words != "")
+    return _first(stops)
 
 
 def came_with(past: pd.DataFrame) -> dict[str, "pd.Series[bool]"]:
     """What else is known of each request, the most telling first."""
     return {
         RESUME: past["resumed"],
-        PAUSE: past["idle"] > past["lasts"].fillna(_PAUSE),
+        PAUSE: past["idle"] >= past["lasts"].fillna(_PAUSE),
         USER: past["arrived"].str.contains('"user"', regex=False),
         NO_PROMISE: past["automatic"],
     }
 
 
+def _first(signs: dict[str, Any]) -> "pd.Series[str]":
+    """For each row, the name of the first sign that it has."""
+    found = np.select(list(signs.values()), list(range(len(signs))), default=-1)
+    return pd.Series(np.array([*signs, None], dtype=object)[found], dtype="str")
+
+
 def _at_an_entry(past: pd.DataFrame, breaks: pd.DataFrame) -> Any:
     """Whether each read ends where an earlier request of its conversation left the cache."""
+    past = past[["first", "place", "left", "block"]]
     past = past[past["first"].isin(breaks["first"][breaks["read"] > 0])]
     stored = past["left"] // past["block"].fillna(_BLOCK)
     since = past["place"].groupby([past["first"], stored]).min()
