@@ -144,5 +144,5 @@ def test_the_keyboard_moves_a_picker_in_the_dark_theme(tab, panel):
     ink, paper = panel.get_by_label("run", exact=True).evaluate(
         "one => ['color', 'backgroundColor'].map(name => getComputedStyle(one)[name])"
     )
-    assert ink.startswith("rgb(255, 255, 255") and paper == "rgb(17, 17, 17)"
     tab.theme("Light")
+    assert (ink, paper) == ("rgb(255, 255, 255)", "rgb(33, 33, 33)")  # the theme's own
