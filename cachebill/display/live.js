@@ -12,7 +12,6 @@ function lowered(key, value) {
 function withoutHeading(spec) {
   const text = spec.title?.subtitle;
   spec.title = text && { text, frame: "bounds", fontSize: 13, fontWeight: "normal" };
-  spec.padding = { top: 0, bottom: 0, left: 8, right: 8 };
   spec.spacing = 8;
 }
 
@@ -36,6 +35,7 @@ export default {
         view?.finalize();
         drawnLayout = undefined;
         const spec = JSON.parse(layout);
+        if (shortWindow.matches) spec.padding = { top: 0, bottom: 0, left: 8, right: 8 };
         if (shortWindow.matches && spec.vconcat) withoutHeading(spec);
         spec.datasets = { ...spec.datasets, ...datasets };
         ({ view } = await vegaEmbed(chart, spec, { mode: "vega-lite" }));
