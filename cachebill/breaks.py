@@ -154,7 +154,7 @@ def _previous_rows(run: pd.DataFrame, order: Rows, threads: Rows) -> Rows:
     if "follows" in run and (forks := run["follows"].notna().to_numpy()).any():
         # A fork goes on from the last request that it replays, in another thread.
         followed = order[run["request"].isin(run["follows"][forks]).to_numpy()[order]]
-        row_of = pd.Series(followed).groupby(run["request"].array[followed]).last()
+        row_of = pd.Series(followed).groupby(run["request"].to_numpy()[followed]).last()
         previous[forks] = run["follows"][forks].map(row_of).to_numpy(float, na_value=np.nan)
         place = np.argsort(order)  # a row that claims to follow a later one follows none
         previous = previous.where(place[previous.fillna(0).astype(int)] < place)
