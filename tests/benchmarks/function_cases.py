@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 import cachebill as cb
+from builders.agents import messages_agent
 
 MODEL, DAY = "claude-sonnet-5", "2026-09-26"
 
@@ -43,7 +44,8 @@ def cases(scale, folder):
     before, after = billed.iloc[: rows // 2], billed.iloc[rows // 2 :]
     for name, arguments in {
         **dict.fromkeys(["make_run", "bill", "find_breaks", "what_if", "days_of"], [run]),
-        **dict.fromkeys(["totals", "summary", "checklist"], [billed]),
+        **dict.fromkeys(["totals", "summary", "checklist", "spent_on", "arrivals"], [billed]),
+        **dict.fromkeys(["findings", "last_periods"], [billed]),
         **dict.fromkeys(["compare_periods", "grew_most"], [before, after]),
     }.items():
         yield name, rows, "rows", lambda n=name, a=arguments: getattr(cb, n)(*a)
@@ -85,18 +87,34 @@ def cases(scale, folder):
     for name, arguments in {
         **dict.fromkeys(["bars", "columns", "lines"], [table, "tokens"]),
         "points": [simulated, "read", "cost", "model"],
-        "turns": [simulated],
         "strip": [task, simulated],
     }.items():
         chart = getattr(cb.charts, name)
         yield f"charts.{name}", turns, "turns", lambda c=chart, a=arguments: shown(c(*a))
 
-    for name in ("snapshots", "sample_logs", "public_logs", "recorded_timings", "explorer"):
+    long = cb.bill(long_run(1_000 * scale))
+    yield "charts.turns", len(long), "turns", lambda: shown(cb.charts.turns(long))
+    yield "explorer", len(long), "turns", lambda: cb.explorer(long)
+
+    reads = [{"tool": "read", "input": {"path": f"{n}.py"}} for n in range(5 * scale)]
+    yield "stand_in", len(reads), "tool calls", lambda: served(reads)
+    yield "assert_cached", len(reads), "tool calls", lambda: cb.assert_cached(messages_agent, reads)
+
+    yield "session", None, "", lambda: cb.session("evening")
+    yield "money", None, "", lambda: cb.money(1.5)
+    yield "rules_applied", None, "", lambda: cb.rules_applied([500], price)
+    for name in ("snapshots", "sample_logs", "public_logs", "recorded_timings", "sessions"):
         yield name, None, "", getattr(cb, name)
     yield "check", None, "", lambda: cb.check("02-cold", 1)
     yield "slider", None, "", lambda: cb.slider("turns", 5, 1, 10)
     yield "choice", None, "", lambda: cb.choice("model", [MODEL])
     yield "switch", None, "", lambda: cb.switch("long")
+
+
+def served(replies):
+    with cb.stand_in(replies) as api:
+        messages_agent(api.url)
+    return api.run
 
 
 def shown(chart):

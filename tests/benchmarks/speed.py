@@ -14,12 +14,12 @@ from pathlib import Path
 from statistics import median
 
 import nbformat
-from function_cases import cases, long_run, write_logs
 
 import cachebill as cb
 from cachebill.files.bundled import NOTEBOOKS
 
-sys.path.append(str(Path(__file__).parents[1] / "browser"))
+sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("", "browser")]
+from function_cases import cases, long_run, write_logs
 from jupyterlab_driver import Lesson, charts_in, chromium, server
 
 GROWTH = ("Small input", "Small, ms", "Ten times larger, ms", "Ratio")
@@ -88,6 +88,8 @@ def commands(scratch):
     for words in (["bill"], ["bill", "--json"]):
         name = f"`cachebill {' '.join(words)}`"
         rows.append(growth(name, size, *(timed(*words, folder) for folder in logs)))
+    page = ["bill", "--html", scratch / "bill.html"]
+    rows.append(growth("`cachebill bill --html`", size, *(timed(*page, one) for one in logs)))
     for edition in ("--full", "--student", "--live"):
         time = timed("lab", "--no-open", edition, lambda: tempfile.mkdtemp(dir=scratch))
         rows.append(growth(f"`cachebill lab --no-open {edition}`", "fixed", time))
