@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cachebill.analysis.attribution import costed, pieces_of, spending
+from cachebill.analysis.attribution import TOOL, costed, pieces_of, spending
 from cachebill.analysis.findings import CUT, EDITED, MISSED, RESUMED, START, leaks
 from cachebill.analysis.plans import Plan
 from cachebill.analysis.savings import CAP, Finding, Savings
@@ -103,7 +103,7 @@ def _arrived(parts: list[list[Part]], row: Any, previous: int) -> str:
     body = parts[row]
     replies = [place for place, part in enumerate(body) if part.role == "assistant"]
     new = body[replies[-1] + 1 :] if replies and previous >= 0 else []
-    kinds = ["tool:results" if p.kind in _RESULTS or p.role == "tool" else "user" for p in new]
+    kinds = ["tool:" if p.kind in _RESULTS or p.role == "tool" else "user" for p in new]
     return json.dumps([[kind, 4 * part.tokens] for kind, part in zip(kinds, new, strict=True)])
 
 
@@ -124,9 +124,8 @@ def _anatomy(study: Study, pieces: pd.DataFrame) -> Finding:
     if not study.past["arrived"].count() or not study.billed["cost"].sum():
         return Finding(item, f"{text} Pass the requests, with a price, to see inside.")
     spent = spending(study, pieces)
-    text += (
-        f" The largest part of the bill is {spent.index[0]}, at {spent.iloc[0] / spent.sum():.0%}."
-    )
+    part = "tool results" if spent.index[0] == TOOL else spent.index[0]  # bodies name no tool
+    text += f" The largest part of the bill is {part}, at {spent.iloc[0] / spent.sum():.0%}."
     return Finding(item, text, status="ok")
 
 

@@ -39,7 +39,8 @@ class Plan:
         tokens = np.nan_to_num([counts(billed, name) for name in names])
         tokens[WRITE] -= tokens[LONG]
         card = price_cards(billed, past["prompt"].to_numpy())
-        rates = np.where(study.priced, [getattr(card, name) for name in _RATES], 0) / MILLION
+        has_rates = study.priced & ~np.isnan(card.input)  # some are billed at their log's own cost
+        rates = np.where(has_rates, [getattr(card, name) for name in _RATES], 0) / MILLION
         prompt = past["prompt"].groupby(past["first"]).ffill().fillna(0)
         head = prompt.groupby(past["first"]).cummin().to_numpy()
         body, previous = prompt.to_numpy() - head, past["previous"].to_numpy()

@@ -113,19 +113,17 @@ class Savings:
         return Finding("request anatomy", text, action, 10, saving)
 
     def results(self, pieces: pd.DataFrame, cap: float) -> Iterator[Finding]:
-        results = pieces[pieces["origin"].str.startswith(TOOL).astype(bool)]
-        excess = (results["tokens"] - cap).clip(lower=0)
-        cut = np.bincount(results.index, excess, len(self.plan.new))
-        if (
-            cut.any()
-            and (saving := self.apply(self.plan.resized(self.plan.head, self.plan.new - cut))) > 0
-        ):
-            tool = str(excess.groupby(results["origin"].array).sum().idxmax()).removeprefix(TOOL)
-            text = (
-                f"Tool results over {cap:,} tokens: {(excess > 0).sum():,} of {len(results):,}, "
-                f"with most of the excess from {tool}. The saving assumes that what is cut is "
-                "never fetched again."
-            )
+        large = pieces[pieces["tokens"] > cap]
+        large = large[large["origin"].str.startswith(TOOL).astype(bool)]
+        if large.empty:
+            return
+        plan, excess = self.plan, large["tokens"] - cap
+        cut = np.bincount(large.index, excess, len(plan.new))
+        if (saving := self.apply(plan.resized(plan.head, plan.new - cut))) > 0:
+            tool = str(excess.groupby(large["origin"].array).sum().idxmax()).removeprefix(TOOL)
+            text = f"Tool results over {cap:,} tokens: {self.study.counted[large.index].sum():,}"
+            text += f", with the most to cut from {tool}." if tool else "."
+            text += " The saving assumes that what is cut is never fetched again."
             action = self.words(
                 f"Cap each tool result at {cap:,} tokens before it enters the history.",
                 "Tell the agent to read parts of files and to keep command output short.",
@@ -134,11 +132,9 @@ class Savings:
 
     def compaction(self) -> Iterator[Finding]:
         plan, billed = self.plan, self.study.billed
-        long = (self.study.past["prompt"][billed.index] > LONG_CONTEXT).sum()
-        if (
-            long
-            and (saving := self.apply(plan.resized(plan.head, plan.new, LONG_CONTEXT, SUMMARY))) > 0
-        ):
+        if not (long := (self.study.past["prompt"][billed.index] > LONG_CONTEXT).sum()):
+            return
+        if (saving := self.apply(plan.resized(plan.head, plan.new, LONG_CONTEXT, SUMMARY))) > 0:
             text = (
                 f"{long:,} of {len(billed):,} prompts are over {LONG_CONTEXT:,} tokens. The saving "
                 f"is net of summaries of {SUMMARY:,} tokens, and assumes that no work is redone."

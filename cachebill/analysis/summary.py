@@ -13,7 +13,7 @@ from cachebill.analysis.periods import conversations, days_of, within
 from cachebill.analysis.plans import Plan
 from cachebill.analysis.study import Study
 from cachebill.billing import bill, doubts, is_partial
-from cachebill.display.page import Page, Table, cents, several
+from cachebill.display.page import Page, Strong, Table, cents, several
 from cachebill.files.times import When, Zone
 from cachebill.logs.omissions import left_out
 from cachebill.logs.own_totals import compared
@@ -98,7 +98,7 @@ class Summary:
         return [tables[name] for name in names or tables]
 
     def _page(self) -> Page:
-        return Page(self.headline(), self.best_fixes(), *self.tables(), *self.notes)
+        return Page(Strong(self.headline()), self.best_fixes(), *self.tables(), *self.notes)
 
 
 def by_name(talks: pd.DataFrame) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import pickle
 import re
+from html import escape
 from pathlib import Path
 from subprocess import DEVNULL
 from tempfile import TemporaryDirectory
@@ -16,6 +17,7 @@ from nbconvert import HTMLExporter
 
 from cachebill.files.bundled import NOTEBOOKS
 
+_FOLDER = re.compile(r"(?:[A-Za-z]:|~|\.+)?[/\\].+[/\\]")
 _SETTINGS = """import pathlib, pickle
 PATH, OPTIONS = pickle.loads(pathlib.Path("settings.pickle").read_bytes())
 PRICES = OPTIONS.pop("prices")
@@ -52,5 +54,15 @@ def page_of(run: pd.DataFrame, options: dict[str, Any]) -> str:
         template_name="basic", exclude_input=True, exclude_output_prompt=True
     )
     body, _ = exporter.from_notebook_node(notebook)
+    for folder in _folders(run, ["thread", "model", *options["by"]]):
+        body = body.replace(escape(folder, quote=False), "")
     # The page travels without the lessons.
     return _PAGE.replace("BODY", re.sub(r'<a href="[^"]*\.ipynb">(.*?)</a>', r"\1", body))
+
+
+def _folders(run: pd.DataFrame, columns: list[str]) -> list[str]:
+    """Longest first. A conversation can be named after its file, and a local model too."""
+    names = {str(name) for column in columns if column in run for name in run[column].unique()}
+    found = {match[0] for name in names if (match := _FOLDER.match(name))}
+    quoted = {folder.replace("\\", "\\\\") for folder in found}  # as a message quotes it
+    return sorted(found | quoted, key=len, reverse=True)

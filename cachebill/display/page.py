@@ -34,7 +34,7 @@ class Table:
         title, cells, _ = self._shown()
         with pd.option_context("display.max_colwidth", None):
             table = cells.to_html(index=False, border=0).replace("$", "<span>$</span>")
-        return f"<p><strong>{as_html(title)}</strong></p>{table}"
+        return Strong(title)._repr_html_() + table
 
     def _shown(self) -> tuple[str, pd.DataFrame, list[str]]:
         """The title, the cells as text, and the columns that hold words."""
@@ -49,6 +49,13 @@ class Table:
         }
         words = [names[name] for name in rows.select_dtypes(exclude="number")]
         return printable(self.title) + cut, pd.DataFrame(cells), words
+
+
+class Strong(str):
+    """A sentence that stands out, where the medium allows."""
+
+    def _repr_html_(self) -> str:
+        return f"<p><strong>{as_html(printable(self))}</strong></p>"
 
 
 class Page:
@@ -67,7 +74,9 @@ class Page:
 
     def _repr_html_(self) -> str:
         parts = "".join(
-            f"<p>{as_html(printable(part))}</p>" if isinstance(part, str) else part._repr_html_()
+            part._repr_html_()
+            if isinstance(part, Strong | Table | Page)
+            else f"<p>{as_html(printable(part))}</p>"
             for part in self.parts
         )
         return f'<div class="cachebill-page mathjax_ignore tex2jax_ignore">{_STYLE}{parts}</div>'

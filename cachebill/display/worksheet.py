@@ -20,7 +20,7 @@ from cachebill.analysis.summary import by_name, summary
 from cachebill.analysis.what_ifs import what_if
 from cachebill.billing import COSTS, bill
 from cachebill.display import charts
-from cachebill.display.page import Page, Table, cents, several
+from cachebill.display.page import Page, Strong, Table, cents, several
 from cachebill.files.bundled import NOTEBOOKS
 from cachebill.logs.reading import read_logs, sample_logs
 from cachebill.usage import BUCKETS
@@ -84,7 +84,7 @@ class Worksheet:
         if self.problem:
             return Linked(*self.problem.splitlines(), "Change the settings above, and run again.")
         sample = ["This is the course's simulated sample, not your bill."] * self.simulated
-        return Linked(*sample, f"{self.report.headline()}.", self.report.best_fixes())
+        return Linked(*sample, Strong(f"{self.report.headline()}."), self.report.best_fixes())
 
     @_section()
     def spent_on(self) -> Parts:

@@ -2,6 +2,7 @@
 
 import json
 
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from pytest import approx
@@ -81,3 +82,10 @@ def test_savings_never_exceed_what_the_input_cost(run):
     dollars = cb.checklist(billed)["dollars"].dropna()
     assert (dollars > 0).all()
     assert dollars.sum() <= (billed["cost"] - billed["output_cost"]).sum()
+
+
+def test_a_request_billed_at_its_logs_own_cost_hides_no_saving():
+    title = cb.make_run(uncached=[500], output=9, thread="title", reported_cost=0.001)
+    run = pd.concat([pair(), title])
+    assert cb.checklist(run)["dollars"].sum() == approx(25 * (3.75 - 0.3) / K)
+    assert cb.spent_on(run).sum() == approx(cb.bill(pair())["cost"].sum() + 0.001)

@@ -125,6 +125,17 @@ def test_an_empty_folder_or_a_missing_table_gets_a_message(sheet, lines, prices)
     assert ("Change the settings" in text, charts) == (True, [])
 
 
+@pytest.mark.parametrize(
+    "folder", ["logs", "logs/codex/compaction.jsonl", "current-logs", "traces"]
+)
+def test_real_logs(sheet, shared, tmp_path, folder):
+    copy = shutil.copytree if (shared / folder).is_dir() else shutil.copy
+    copy(shared / folder, tmp_path / "copy.jsonl")
+    text, _ = sheet(None)
+    cost = cb.bill(cb.read_logs(tmp_path))["cost"]
+    assert text.startswith(f"${cost.sum():.2f} for" if cost.count() else "No cost is known")
+
+
 def test_each_finding_links_to_its_lesson():
     page = worksheet.Worksheet(cb.sample_logs())._repr_html_()
     assert '<a href="07-ways-to-break-a-prefix.ipynb">lesson 07</a>' in page
@@ -140,13 +151,23 @@ def test_the_page_has_the_commands_total_and_nothing_of_this_machine(tmp_path, c
         [claude("x", 16 * DAY, cwd=f"/home/ada/{name[:4]}", message={"model": "acme-5"})],
     )
     save(logs / "odd.jsonl", [claude("y", 16 * DAY, "odd", message={"model": name})])
+    # Without a session's id, a conversation is named after its file.
+    when = {"created": 1_797_500_000, "model": "gpt-5.2"}
+    calls = [when | {"id": str(n), "usage": {"prompt_tokens": 9000 * K + n}} for n in (1, 2)]
+    calls[1]["usage"]["prompt_tokens_details"] = {"cached_tokens": 9000 * K}
+    local = {"id": "3", "model": "/home/ada/q.gguf", "usage": {"prompt_tokens": 9}}
+    save(logs / "calls.jsonl", calls)
+    save(logs / "local.jsonl", [when | local])
     table = save(tmp_path / "mine.csv", ACME_PRICES)
     options = ["--since", "2026-12-10", "--by", "project", "--timezone", "Asia/Tokyo", "--json"]
     assert main(["bill", str(logs), "--prices", str(table), "--html", str(page), *options]) == 0
     found, html = json.loads(capsys.readouterr().out), page.read_text("utf-8")
     text = unescape(re.sub(r"<[^>]*>", "", html))
     assert f"${found['cost']:.2f} for {found['requests']} requests (partial" in text
-    assert all(words in text for words in ("from 2026-12-10", "By project", "mine.csv", name))
+    assert all(
+        words in text
+        for words in ("from 2026-12-10", "By project", "mine.csv", "calls.jsonl", "q.gguf", name)
+    )
     for private in (str(tmp_path), "private-folder", "/home/ada", "import ", "PATH", "sheet."):
         assert private not in text
     assert "<script" not in html

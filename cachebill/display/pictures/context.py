@@ -42,7 +42,5 @@ def layers(tokens: pd.DataFrame, title: str) -> Figure:
     rows["order"] = rows["series"].map(list(tokens.columns).index)
     chart = alt.Chart(alt.NamedData("rows"), title=title, height=260).mark_area(tooltip=True)
     x = alt.X("turn:Q").scale(nice=False)
-    encoded = chart.encode(
-        x, measure(alt.Y, "tokens"), colour(tuple(tokens.columns)), order="order:Q"
-    )
-    return figure(encoded, rows=rows)
+    y = measure(alt.Y, "tokens", stack="zero")  # JupyterLab's Vega-Lite does not stack unasked
+    return figure(chart.encode(x, y, colour(tuple(tokens.columns)), order="order:Q"), rows=rows)
