@@ -6,12 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-import msgspec
-from msgspec import Raw, Struct
-
 from cachebill.logs import claude_usage
 from cachebill.logs.audit import may_hold_counts
-from cachebill.logs.log_file import LogFile, Record, decoder
+from cachebill.logs.claude_lines import Block, Familiar, Line, Message
+from cachebill.logs.log_file import LogFile, Record
 from cachebill.logs.request import Request, Since, inputs, project_of, unless_redacted
 
 _BOOKKEEPING = ("file-history-snapshot", "queue-operation", "permission-mode", "ai-title")
@@ -26,45 +24,6 @@ _TOOL_RESULT = re.compile(
 _COPY = b',"toolUseResult":'  # the tool's own form of its result, which the model never sees
 
 
-class Block(Struct, gc=False):
-    type: str | None = None
-    id: str | None = None
-    name: str | None = None
-    tool_use_id: str | None = None
-    content: Raw = Raw()
-    text: Raw = Raw()
-
-
-class Message(Struct, gc=False):
-    id: str | None = None
-    model: str | None = None
-    usage: Raw = Raw()
-    content: list[Block] | str | None = None
-    stop_reason: str | None = ""
-    diagnostics: Any = None
-
-
-class Line(Struct, gc=False, rename="camel"):
-    type: str | None = None
-    subtype: str | None = None
-    message: Message | None = None
-    timestamp: Any = None
-    session_id: str | None = None
-    request_id: str | None = None
-    is_sidechain: bool | None = None
-    is_compact_summary: bool | None = None
-    agent_id: str | None = None
-    uuid: str | None = None
-    parent_uuid: str | None = None
-    cwd: str | None = None
-    version: str | None = None
-    cost: float | None = msgspec.field(default=None, name="costUSD")
-    # As `--output-format stream-json` prints them.
-    stream: str | None = msgspec.field(default=None, name="session_id")
-    stream_agent: str | None = msgspec.field(default=None, name="agent_id")
-    stream_parent: str | None = msgspec.field(default=None, name="parent_tool_use_id")
-
-
 @dataclass(slots=True)
 class Thread(Since):
     blocks: int = 0  # lookback positions since the last request
@@ -74,7 +33,7 @@ class Thread(Since):
 
 
 Callers = dict[str | None, Thread]  # the thread of each open tool call
-_decode = decoder(Line).decode
+_familiar = Familiar()
 
 
 def recognises(record: Record) -> bool:
@@ -92,10 +51,11 @@ def read(log: LogFile) -> Iterator[Request]:
     for data in log.lines():
         if len(data) > _LONG and _takes_tool_result(data, callers):
             continue
+        line: Line | None
         try:
-            line: Line | None = _decode(data)
+            line, familiar = _familiar.decode(data), True
         except (ValueError, RecursionError):
-            line = log.parse(data, Line, lenient=True)
+            line, familiar = log.parse(data, Line, lenient=True), False
         if line is None:
             continue
         thread = line.session_id or line.stream or name
@@ -107,6 +67,8 @@ def read(log: LogFile) -> Iterator[Request]:
             since.resumed, version = since.resumed or version is not None, line.version
 
         if line.type == "assistant" and message and len(message.usage) > len("null"):
+            if not familiar:
+                _familiar.learn(claude_usage.audited(log, data))
             if request := _new_request(log, data, line, message, since):
                 request.thread, request.project = thread, project
                 if line.stream and not line.session_id:
@@ -128,11 +90,10 @@ def _new_request(
 ) -> Request | None:
     """The request that a reply's line begins. A further line updates the latest one."""
     before, since.message, new = since.message, message, None
-    usual = claude_usage.has_no_other_counts(data, message.usage)
     same = message.id == before.id and message.usage == before.usage
-    if usual and same and message.stop_reason == before.stop_reason and not message.diagnostics:
+    if same and message.stop_reason == before.stop_reason and not message.diagnostics:
         return None  # as most further lines are
-    request = claude_usage.request_of(log, data, message, usual)
+    request = claude_usage.request_of(log, data, message)
     if request is None or message.model == "<synthetic>":
         return None
     request.key = unless_redacted(message.id) or unless_redacted(line.request_id)
@@ -152,13 +113,17 @@ def _new_request(
 def _takes_tool_result(data: bytes, callers: Callers) -> bool:
     """Most of a log's bytes need only be measured. A line that is at all unusual is parsed."""
     start = _TOOL_RESULT.match(data)
-    if not start or (call := start[1].decode()) not in callers or may_hold_counts(data[-_TAIL:]):
+    if not start or (call := start[1].decode()) not in callers:
+        return False
+    if may_hold_counts(data[-_TAIL:]):
         return False
     since, begin = callers[call], start.end(2)
     copy = data.find(_COPY, begin)  # where there is none, -1 is the end of the line
     end = data.rfind(b'}]},"', begin, copy + 2 if copy > 0 else copy)
+    if end > 0 and not data.endswith(b'"', begin, end):
+        end = data.rfind(b',"is_error":', begin, end)
     several = len(since.tools) > 1 and data.find(b'"tool_use_id"', begin, end) > 0
-    if end < 0 or several or b"{" in data[end:copy]:
+    if end < 0 or several or data.find(b"{", end, copy) > 0:
         return False
     del callers[call]
     since.result(since.tools.pop(call, None), end - begin)

@@ -2,19 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Annotated, Any
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Meta, Raw, Struct
 
+from cachebill.logs.claude_lines import Message
 from cachebill.logs.log_file import LogFile, Record, decoder
 from cachebill.logs.request import Count, Request, Total, from_usage, inputs
 from cachebill.providers.model_names import family
 from cachebill.providers.reading import read_usage
 from cachebill.usage import UsageError
-
-if TYPE_CHECKING:
-    from cachebill.logs.claude_code import Message
 
 _USAGE = r"""usage\.(iterations\.)?(
     (input|output|cache_read_input|cache_creation_input)_tokens
@@ -57,7 +55,7 @@ class Tokens(Struct, gc=False, forbid_unknown_fields=True):
     service_tier: str | None = None
     speed: str | None = None
     inference_geo: str | None = None
-    iterations: "list[Tokens] | None" = None
+    iterations: "Annotated[list[Tokens], Meta(max_length=1)] | None" = None
     type: str | None = None  # of an iteration
     fallback_credit: None = None
 
@@ -74,19 +72,16 @@ _NONE = Details()
 _decode_tokens = decoder(Tokens).decode
 
 
-def has_no_other_counts(line: bytes, usage: Raw) -> bool:
-    """Whether a reply's line names tokens only in its usage, and has no second usage."""
-    rest = line.replace(usage, b"", 1)
-    return b"oken" not in rest and rest.count(b'sage":') <= 2  # "message" and "usage"
+def audited(log: LogFile, data: bytes) -> Any:
+    """A line, parsed whole. Its unknown counts are listed."""
+    record = log.parse(data, object) or {}
+    log.audit(record, _ACCOUNTED)
+    return record
 
 
-def request_of(log: LogFile, data: bytes, message: "Message", usual: bool) -> Request | None:
-    """The counts of a reply's line. Any line or usage that is not the usual one is audited."""
-    request = _everyday(message)
-    if request is None or not usual:
-        record: Any = log.parse(data, object)
-        log.audit(record, _ACCOUNTED)
-        request = request or _general(log, record["message"])
+def request_of(log: LogFile, data: bytes, message: Message) -> Request | None:
+    """The counts of a reply's line."""
+    request = _everyday(message) or _general(log, audited(log, data).get("message", {}))
     if request is not None and message.stop_reason is None:
         request.doubt = _UNFINISHED
     return request
@@ -101,19 +96,19 @@ def update(request: Request, later: Request) -> None:
     request.model, request.passes, request.doubt = later.model, later.passes, later.doubt
 
 
-def _everyday(message: "Message") -> Request | None:
+def _everyday(message: Message) -> Request | None:
     try:
         usage: Tokens = _decode_tokens(message.usage)
     except ValueError:
         return None
     write, split = usage.cache_creation_input_tokens or 0, usage.cache_creation or _NONE
-    long, (only, *more) = split.ephemeral_1h_input_tokens or 0, usage.iterations or (usage,)
+    long, only = split.ephemeral_1h_input_tokens or 0, (usage.iterations or (usage,))[0]
     if (
         usage.input_tokens is None
         or long + (split.ephemeral_5m_input_tokens or 0) > write
         or message.stop_reason == "refusal"
-        or more
-        or (only.input_tokens, only.output_tokens) != (usage.input_tokens, usage.output_tokens)
+        or only.input_tokens != usage.input_tokens
+        or only.output_tokens != usage.output_tokens
     ):
         return None
     return Request(
@@ -154,8 +149,7 @@ class OtherRecords:
         self.unsettled.append(request)
 
     def read(self, data: bytes, thread: str, project: str | None) -> Iterator[Request]:
-        record: Any = self.log.parse(data, object)
-        self.log.audit(record, _ACCOUNTED)
+        record = audited(self.log, data)
         session = thread.partition("/")[0]
         known = {"time": record.get("timestamp"), "project": project}
         request = None
@@ -177,7 +171,9 @@ class OtherRecords:
             case {"toolUseResult": {"usage": {"input_tokens": _}} as echo} | {
                 "data": {"message": {"message": {"usage": dict()} as echo}}
             }:
-                request = _general(self.log, {"usage": echo["usage"]}, echo=True)
+                quick = _everyday(Message(usage=Raw(msgspec.json.encode(echo["usage"]))))
+                if request := quick or _general(self.log, {"usage": echo["usage"]}):
+                    request.echo = True
             case {"type": "result" | "cost-state", "modelUsage": dict(models)}:
                 self._totals(session, record.get("model_usage_since_last_result", models))
             case {"type": "result", "usage": dict()} if self.unsettled:
