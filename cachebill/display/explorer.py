@@ -163,13 +163,24 @@ def _tokens(
     if event in ("timestamp", "rebuild") and scenario.head and scenario.head[0] < shortest:
         rules.append(f"The tools alone are under the minimum of {shortest:,} tokens.")
     if event == "idle gap" and run["read"].equals(before["read"]):
-        rules.append("The gap loses nothing. Where no lifetime is published, nothing expires.")
+        rules.append(_why_nothing_expired(card or scenario.cards[0], run))
+    if scenario.run["write_long"].any() and not run["write_long"].any():
+        rules.append("The run keeps hits that its long lifetime gave it, at short writes' prices.")
     if long:
         rules.append("Every write buys the long lifetime. The run's own misses stay as they were.")
     rules += list(doubts(run).dropna().str.split("\n").explode().unique()[:2])
     if unpriced := run["cost"].isna().sum():
         rules.append(f"The bill leaves out requests that have no price: {unpriced:,}.")
     return run, notes, list(dict.fromkeys(rules))
+
+
+def _why_nothing_expired(card: Price | None, run: pd.DataFrame) -> str:
+    rules = card and rules_of(card.model, missing_ok=True)
+    if rules and rules.lifetime is None:
+        return "The gap loses nothing. Where no lifetime is published, nothing expires."
+    if run["write_long"].any():
+        return "The gap loses nothing: the long lifetime outlasts it."
+    return "The gap loses nothing: that turn read nothing anyway."
 
 
 def readout(billed: pd.DataFrame) -> dict[str, str]:

@@ -53,3 +53,8 @@ def test_the_evenings_most_expensive_turn_follows_a_short_message():
     top = cb.bill(cb.session("evening")).nlargest(1, "cost").iloc[0]
     ((kind, size),) = json.loads(top["arrived"])
     assert kind == "user" and size < 400
+
+
+def test_the_long_replies_are_a_third_of_what_is_sent():
+    tokens = cb.recorded_run("output-heavy")[["uncached", "read", "output"]].sum()
+    assert tokens["output"] / (tokens["uncached"] + tokens["read"]) == approx(1 / 3, abs=0.03)

@@ -189,3 +189,15 @@ def test_the_things_to_try(dollars):
 def test_what_is_no_run_is_explained(run, message):
     with pytest.raises((ValueError, TypeError), match=message):
         cb.explorer(run)
+
+
+def test_a_gap_that_loses_nothing_gives_the_true_reason():
+    panel = cb.explorer("50-turn task")
+    panel.set(event="idle gap", long=True)
+    assert "The gap loses nothing: the long lifetime outlasts it." in panel.rules
+    panel.set(model="gemini-3-flash-preview")
+    assert any("no lifetime is published" in rule for rule in panel.rules)
+
+
+def test_hits_that_a_long_lifetime_bought_elsewhere_are_named():
+    assert any("keeps hits" in rule for rule in cb.explorer("pauses", "gpt-6-sol").rules)
