@@ -92,7 +92,11 @@ def _layout(title: str, subtitle: str, dense: bool, kinds: tuple[str, ...]) -> A
         left, x2="right:Q", tooltip=[*tips, tip("so_far_tip", "so far")]
     )
     top = alt.layer(top, targets, _notes(middle, kinds))
-    ticks = alt.Axis(title="turn", format=",d", tickMinStep=1, grid=False, titlePadding=0)
+    # Vega puts ticks between the turns of a short run, whatever tickMinStep says.
+    whole = "datum.value % 1 ? '' : format(datum.value, ',d')"
+    ticks = alt.Axis(
+        title="turn", labelExpr=whole, ticks=False, labelPadding=5, grid=False, titlePadding=0
+    )
     total = turns.mark_line(color=INK, point=not dense and alt.OverlayMarkDef(color=INK)).encode(
         middle.axis(ticks),
         measure(alt.Y, "dollars so far", "so_far").title("so far"),
