@@ -1,3 +1,11 @@
+"""A run drawn turn by turn."""
+
+import re
+
+import pytest
+import vl_convert
+
+import cachebill as cb
 
 
 @pytest.mark.parametrize("turns", [1, 2, 4, 9])
