@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
+from functools import partial
 
 from dateutil import parser
 
@@ -12,7 +13,6 @@ from cachebill.files.times import moment, zone_of
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*")
 _NUMERIC_DATE = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)\b")
 _SERIAL_ZERO = datetime(1899, 12, 30)  # spreadsheets count days from here
-_NOT_A_DATE = "is not a whole date of the calendar: write it as 2026-09-26"
 
 
 def _digits(text: str) -> str:
@@ -68,33 +68,35 @@ def time_in(text: str, day_first: bool | None, zone: tzinfo | None = UTC) -> dat
     try:
         readings = _readings(text, day_first)
     except (ValueError, OverflowError):
-        raise ValueError(_NOT_A_DATE) from None
+        readings = set()
     if len(readings) > 1:
         raise ValueError("could be day/month or month/day, or lacks a part: write it as 2026-09-26")
     if not readings:
-        raise ValueError(_NOT_A_DATE)
+        raise ValueError("is not a whole date of the calendar: write it as 2026-09-26")
     return moment(readings.pop(), zone)
 
 
 def _readings(text: str, day_first: bool | None) -> set[datetime]:
     """Each time that the text could stand for."""
-    numeric = _NUMERIC_DATE.match(text)
-    short_year = bool(numeric and len(numeric[4]) == 2)
-    if numeric and numeric[2] == ".":
-        day_first = True
-    elif not numeric:
-        day_first = False
-    orders = [(day_first is not False, False), (day_first is True, False)]
-    if numeric and short_year and numeric[2] == "-":
-        orders.append((False, True))
     text = re.sub(r"(GMT|UTC)(?=[-+])", "", text)  # dateutil would turn this offset's sign round
-    # Two defaults bring to light a part of the date that the text leaves out.
-    defaults = [datetime(2000, 1, 1, 12), datetime(2004, 3, 3, 12), datetime(2000, 1, 1, 12)]
-    readings = {
-        parser.parse(text, default=default, dayfirst=day, yearfirst=year, tzinfos=_named_zone)
-        for (day, year), default in zip(orders, defaults, strict=False)
-    }
-    return {when for when in readings if when.year >= 2020 or not short_year}
+    read = partial(parser.parse, text, default=datetime(2000, 1, 1, 12), tzinfos=_named_zone)
+    if not (numeric := _NUMERIC_DATE.match(text)):
+        when = read()
+        # A part that the text leaves out comes from the default, so another default shows it.
+        # A weekday moves the default's day on by up to six.
+        if when.year == 2000 or when.month == 1 or when.day <= 7:
+            return {when, read(default=datetime(2004, 3, 10, 12))}
+        return {when}
+    separator, year = numeric[2], numeric[4]
+    if separator == ".":  # the day comes first, unless the table's other dates cast doubt on it
+        day_first = None if day_first is False else True
+    orders = (True, False) if day_first is None else (day_first,)
+    readings = {read(dayfirst=order) for order in orders}
+    if len(year) == 4:
+        return readings
+    if separator == "-":
+        readings.add(read(yearfirst=True))
+    return {when for when in readings if when.year >= 2020}
 
 
 def _named_zone(name: str | None, offset: int | None) -> tzinfo | int | None:

@@ -126,7 +126,8 @@ def _lacking(grid: Iterable[list[str]], column_of: Namer, required: Sequence[str
     with suppress(csv.Error):  # under the wrong separator, a file need not be valid CSV
         for cells in islice(grid, _HEAD_ROWS):
             header = set(map(column_of, cells))
-            if not (lacking := min(lacking, [c for c in required if c not in header], key=len)):
+            lacking = min(lacking, [column for column in required if column not in header], key=len)
+            if not lacking:
                 break
     return lacking
 
@@ -159,9 +160,8 @@ def _sheet(
                 continue
             pairs = zip(header, map(str.strip, cells), strict=False)
             row = {column: cell for column, cell in pairs if column and cell.lower() not in _BLANK}
-            if "".join(cells[len(header) :]).strip() or (
-                commas and _split(cells, header, required)
-            ):
+            surplus = "".join(cells[len(header) :]).strip()
+            if surplus or (commas and _split(cells, header, required)):
                 sheet.faults[number] = (
                     "more cells than the header has columns for. A number with a comma in it "
                     "needs quotes"
