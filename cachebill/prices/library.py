@@ -10,7 +10,7 @@ from genai_prices.data import providers
 from genai_prices.types import ModelInfo, Provider, StartDateConstraint
 
 from cachebill.prices.price import Price, Tier
-from cachebill.providers.model_names import family, plain, region_of, spelling
+from cachebill.providers.model_names import family, plain, premium_region_of, spelling
 
 _UNITS = {
     "input": "input_mtok",
@@ -55,11 +55,11 @@ def _card(seller: Provider, info: ModelInfo, when: datetime) -> Price | None:
     sides = [listed.get(_UNITS[side]) for side in ("input", "read", "output")]
     starts = sorted({tier.start for side in sides for tier in getattr(side, "tiers", ())})
     periods = info.prices if isinstance(info.prices, list) else []
-    others = sorted(unit for unit in listed.keys() - {*_UNITS.values(), _FILE_SEARCH})
+    others = sorted(listed.keys() - {*_UNITS.values(), _FILE_SEARCH})
     return Price(
         model=info.id,
         provider=seller.id,
-        region=None if region_of(info.id) == "global" else region_of(info.id),
+        region=premium_region_of(info.id),
         **_implied_rates(seller.id, info.id, rates) | rates,
         tiers=tuple(Tier(start, *(_factor(side, start) for side in sides)) for start in starts),
         source="genai-prices",
@@ -115,8 +115,10 @@ def _find(model: str, provider: str | None) -> tuple[Provider, ModelInfo] | None
         # And it fills a reseller's gaps with the maker's prices.
         if exact and any(found.model is own for own in found.provider.models):
             return found.provider, found.model
-    alike = [m for m in seller.models if spelling(m.id) == spelling(model)] if seller else []
-    return (seller, alike[0]) if seller and len(alike) == 1 else None
+    if seller is None:
+        return None
+    alike = [info for info in seller.models if spelling(info.id) == spelling(model)]
+    return (seller, alike[0]) if len(alike) == 1 else None
 
 
 def _literals(clause: Any) -> Iterator[str]:

@@ -8,13 +8,12 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from cachebill.files import bundled
-from cachebill.files.times import When as When
-from cachebill.files.times import moment
+from cachebill.files.times import When, moment
 from cachebill.prices.modifiers import modifier
-from cachebill.prices.price import MEDIA_RATES, RATES, Price, PriceRow, UnpricedError
+from cachebill.prices.price import TOKEN_RATES, Price, PriceRow, UnpricedError
 from cachebill.prices.table import read_prices, rows_named
 from cachebill.providers.cache_rules import rules_of
-from cachebill.providers.model_names import provider_id, region_of, seller_of
+from cachebill.providers.model_names import premium_region_of, provider_id, region_of, seller_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,7 +34,8 @@ def price_of(
     when = moment(on) if on else datetime.now(UTC)
     own = as_table(prices)
     seller = seller_of(model, provider)
-    price = _from_table(own, model, provider, when) or _list_price(model, seller, when)
+    price = _own_price(own, model, provider, when) if own else None
+    price = price or _list_price(model, seller, when)
     if price is None:
         raise UnpricedError(_no_price(model, tuple(row.price.model for row in own)))
     if price.minimum is None and (rules := rules_of(price.model, missing_ok=True)):
@@ -70,11 +70,11 @@ def as_table(prices: TableSource) -> Table:
     )
 
 
-def _from_table(table: Table, model: str, provider: str | None, when: datetime) -> Price | None:
+def _own_price(table: Table, model: str, provider: str | None, when: datetime) -> Price | None:
     """The closest fit wins: first by the model's name, then by the provider's."""
     seller = seller_of(model, provider)
     for rows in rows_named(table, model):
-        cards = {r.price.provider: r.price for r in rows if r.start <= when.date() <= r.until}
+        cards = {r.price.provider: r.price for r in rows if r.holds(when)}
         synonyms = [name for name in cards if name and provider_id(name) == seller]
         anyone = [] if provider or region_of(model) else list(cards)
         for name in ((provider or "").lower(), *synonyms, None, *anyone):
@@ -85,7 +85,7 @@ def _from_table(table: Table, model: str, provider: str | None, when: datetime) 
 
 def _list_price(model: str, seller: str | None, when: datetime) -> Price | None:
     if seller == "local" and not model.endswith("cloud"):  # Ollama also relays to its cloud
-        free: dict[str, Any] = dict.fromkeys((*RATES, *MEDIA_RATES), 0.0)
+        free: dict[str, Any] = dict.fromkeys(TOKEN_RATES, 0.0)
         doubt = "A server of your own charges nothing by the token. Its hardware is not counted."
         return Price(model=model, provider=seller, row="a local server", doubt=doubt, **free)
     makers = _makers_price(model, when)
@@ -100,14 +100,17 @@ def _list_price(model: str, seller: str | None, when: datetime) -> Price | None:
         return replace(resold, doubt=f"{model} names no Bedrock region: regional rates are used.")
     if resold:
         return _completed(resold, makers)
-    if region not in (None, "global"):
+    if premium_region_of(model):
         factor, _ = modifier(makers, "geo", region if region == "us-gov" else "regional")
         return replace(makers.times(factor), region=region, row=f"{makers.row}, x{factor} {region}")
     rows = (row for row in bundled.table("providers.csv") if row["provider"] == seller)
     if any(makers.provider in row["at_list_price"].split() for row in rows):
         return makers
-    doubt = f"What {seller} charges for {makers.model} is not known, so {makers.provider}'s price"
-    return replace(makers, doubt=f"{doubt} is used. Put the real one in {_OWN_TABLE}.")
+    doubt = (
+        f"What {seller} charges for {makers.model} is not known, so {makers.provider}'s price "
+        f"is used. Put the real one in {_OWN_TABLE}."
+    )
+    return replace(makers, doubt=doubt)
 
 
 def _completed(resold: Price, makers: Price) -> Price:
@@ -117,20 +120,25 @@ def _completed(resold: Price, makers: Price) -> Price:
         return resold
     if makers.row.startswith("prices.csv"):  # the course's row is truer than the library's
         return replace(makers, region=resold.region)
-    gaps = [name for name in (*RATES, *MEDIA_RATES, "search") if getattr(resold, name) is None]
+    gaps = [name for name in (*TOKEN_RATES, "search") if getattr(resold, name) is None]
     gaps += ["write"] if resold.write == resold.input else []
     return replace(resold, **{name: getattr(makers, name) for name in gaps})
 
 
 def _makers_price(model: str, when: datetime) -> Price | None:
     name = model.rpartition("/")[2]
-    rows = [row for rows in rows_named(course_table(), name) for row in rows]
+    rows = _course_rows(name)
     for row in rows:
-        if row.start <= when.date() <= row.until:
+        if row.holds(when):
             return row.price
     if rows:  # outside the row's dates, its name still helps
         return _library(rows[0].price.model, rows[0].price.provider, when)
     return _library(name, None, when)
+
+
+@lru_cache(maxsize=4096)  # a bill asks about each model once for every day
+def _course_rows(name: str) -> list[PriceRow]:
+    return [row for rows in rows_named(course_table(), name) for row in rows]
 
 
 def _library(model: str, provider: str | None, when: datetime) -> Price | None:

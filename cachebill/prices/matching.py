@@ -20,6 +20,11 @@ from cachebill.runs import Floats, Rows, group_numbers
 
 NO_MODEL = "The run names no model. Pass model= or price=."
 _LABELS = ("provider", "model", *MODIFIERS)
+_CARD_FIELDS = {
+    float: (*RATE_OF.values(), "minimum"),
+    bool: ("other_model", "keeps_long_writes", "write_premium", "can_be_off"),
+    object: ("model", "row", "doubt", "unpriced"),
+}
 
 
 class Match(NamedTuple):
@@ -41,14 +46,12 @@ def price_cards(run: pd.DataFrame, prompt: Floats) -> SimpleNamespace:
     passed = np.searchsorted(steps, prompt)
     same, _ = pd.factorize(numbers * (len(steps) + 1) + passed)
     cards = [_card(matches[numbers[row]], prompt[row]) for row in _first_rows(same)]
-    kinds: dict[str, type] = dict.fromkeys([*RATE_OF.values(), "minimum"], float)
-    kinds |= dict.fromkeys(
-        ("other_model", "keeps_long_writes", "write_premium", "can_be_off"), bool
-    )
-    kinds |= dict.fromkeys(("model", "row", "doubt", "unpriced"), object)
-    return SimpleNamespace(
-        **{name: np.array([c.get(name) for c in cards], kind)[same] for name, kind in kinds.items()}
-    )
+    columns = {
+        name: np.array([card.get(name) for card in cards], kind)[same]
+        for kind, names in _CARD_FIELDS.items()
+        for name in names
+    }
+    return SimpleNamespace(**columns)
 
 
 def _card(match: Match, prompt: float) -> dict[str, Any]:

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
+from math import inf
 from numbers import Real
 from typing import Any, NamedTuple
 
 RATES = ("input", "write", "write_long", "read", "output")
 MEDIA_RATES = ("audio_input", "audio_read", "audio_output", "image_output")
+TOKEN_RATES = (*RATES, *MEDIA_RATES)
 
 
 class UnpricedError(LookupError):
@@ -49,18 +51,19 @@ class Price:
     doubt: str = field(default="", repr=False)  # why these may not be the rates that were paid
 
     def __post_init__(self) -> None:
-        for name in (*RATES, *MEDIA_RATES, "search", "storage"):
+        for name in (*TOKEN_RATES, "search", "storage"):
             rate: Any = getattr(self, name)
-            is_number = isinstance(rate, float | Real)
-            if rate is not None and not (is_number and 0 <= rate < float("inf")):
+            if rate is None:
+                continue
+            if not (isinstance(rate, (float, Real)) and 0 <= float(rate) < inf):
                 raise ValueError(
                     f"The {name} price of {self.model} is {rate!r}; it must be a number, 0 or more."
                 )
 
     def times(self, factor: float) -> "Price":
         """The card with every token rate multiplied."""
-        rates = {name: getattr(self, name) for name in (*RATES, *MEDIA_RATES)}
-        return replace(self, **{name: r and round(r * factor, 9) for name, r in rates.items()})
+        known = [name for name in TOKEN_RATES if getattr(self, name) is not None]
+        return replace(self, **{name: round(getattr(self, name) * factor, 9) for name in known})
 
 
 class PriceRow(NamedTuple):
@@ -70,3 +73,6 @@ class PriceRow(NamedTuple):
     names: tuple[str, ...]
     start: date
     until: date
+
+    def holds(self, when: datetime) -> bool:
+        return self.start <= when.date() <= self.until

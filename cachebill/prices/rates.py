@@ -61,8 +61,8 @@ def tokens_and_rates(usage: Any, price: Any) -> tuple[SimpleNamespace, SimpleNam
         raise TypeError(f"cost needs a Price, not {price!r:.40}. Pass cb.price_of(model).")
     price = as_charged(price, usage.prompt, {kind: getattr(usage, kind) for kind in MODIFIERS})
     tokens = {name: getattr(usage, name, 0) or 0 for name in RATE_OF}
-    for _, words in unknown_rates(tokens, price):
-        raise UnpricedError(NO_RATE.format(price.model, words))
+    if unknown := [words for _, words in unknown_rates(tokens, price)]:
+        raise UnpricedError(NO_RATE.format(price.model, unknown[0]))
     rates = {name: float(rate) for name, rate in _bucket_rates(tokens, price).items()}
     return SimpleNamespace(**tokens), SimpleNamespace(**rates)
 

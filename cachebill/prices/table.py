@@ -9,13 +9,13 @@ from typing import Any
 
 from cachebill.files import cells, spreadsheet
 from cachebill.prices import units
-from cachebill.prices.price import MEDIA_RATES, RATES, Price, PriceRow, Tier
-from cachebill.providers.model_names import family, plain, region_of, spelling
+from cachebill.prices.price import RATES, TOKEN_RATES, Price, PriceRow, Tier
+from cachebill.providers.model_names import family, plain, premium_region_of, spelling
 
 MOST_BYTES = 5_000_000
 FORMAT = 1
 _REQUIRED = ("model", "input", "read", "write", "output")
-_USUAL_UNIT = dict.fromkeys((*RATES, *MEDIA_RATES, "storage"), 1e6) | {"search": 1e3}
+_USUAL_UNIT = dict.fromkeys((*TOKEN_RATES, "storage"), 1e6) | {"search": 1e3}
 _TIER = ("tier_above", "tier_input", "tier_output")
 _DECIMALS = (*_USUAL_UNIT, *_TIER[1:])
 _COUNTS = ("tier_above", "minimum", "format")
@@ -30,9 +30,7 @@ _HEADINGS = {name: name for name in _COLUMNS} | {
 _UNIT_STARTS = re.compile(
     r"(?i)[(\[$€]|/ ?(\d|[km]\b|m?tok|mi)|[ _](per|usd|price|5m|30m)(?![a-z])"
 )
-_MAKERS_PREFIX = re.compile(
-    r"(models|anthropic|openai|google|moonshotai|z-ai|minimax|deepseek|x-ai)/"
-)
+_MAKERS = re.compile(r"models|anthropic|openai|google|moonshotai|z-ai|minimax|deepseek|x-ai")
 _VARIANT = re.compile(r"us-gov\.|@default|-customtools")
 
 
@@ -64,7 +62,7 @@ def rows_named(table: tuple[PriceRow, ...], model: str) -> Iterator[list[PriceRo
 
 def _route_and_name(model: str) -> tuple[str, str]:
     route, slash, bare = model.strip().lower().rpartition("/")
-    return "" if _MAKERS_PREFIX.fullmatch(route + slash) else route + slash, bare
+    return ("" if _MAKERS.fullmatch(route) else route + slash), bare
 
 
 def _listed_as(model: str) -> str:
@@ -74,7 +72,8 @@ def _listed_as(model: str) -> str:
 
 
 def _name_and_unit(heading: str) -> tuple[str, str]:
-    found = _UNIT_STARTS.search(heading := spreadsheet.LONG_LIFETIME.sub("", heading))
+    heading = spreadsheet.LONG_LIFETIME.sub("", heading)
+    found = _UNIT_STARTS.search(heading)
     return (heading[: found.start()], heading[found.start() :]) if found else (heading, "")
 
 
@@ -88,8 +87,9 @@ def _column_of(heading: str) -> str | None:
 def _rows(
     sheet: spreadsheet.Sheet, file: str, taken: dict[tuple[str, str | None], list[PriceRow]]
 ) -> Iterator[PriceRow]:
-    for number, fault in sheet.faults.items():
-        raise ValueError(f"{sheet.where(number)}: {fault}")
+    if sheet.faults:
+        number = min(sheet.faults)
+        raise ValueError(f"{sheet.where(number)}: {sheet.faults[number]}")
     sheet.check_counts(*_COUNTS)
     stated = {column: _name_and_unit(heading)[1] for column, heading in sheet.headings.items()}
     if (unusual := units.unusual_in(sheet.title)) and not stated["input"]:
@@ -124,7 +124,7 @@ def _in_usual_units(
 ) -> dict[str, float]:
     """The rates, converted from the unit in their heading and in the row's own cells."""
     converted = {}
-    for column in filter(_USUAL_UNIT.__contains__, values):
+    for column in [column for column in values if column in _USUAL_UNIT]:
         rows_unit = row.get("unit", "") if column != "search" else ""
         if unit := f"{stated[column]} {row.get('currency', '')} {rows_unit}".strip():
             try:
@@ -151,11 +151,10 @@ def _price_row(values: dict[str, Any], where: str) -> PriceRow:
     above, input_side, output_side = (values.get(column, 0) for column in _TIER)
     rates: dict[str, Any] = {name: values.get(name) for name in _USUAL_UNIT}
     rates["write"] = values.get("write", values["input"])
-    region = region_of(values["model"])
     price = Price(
         model=values["model"],
         provider=values.get("provider", "").lower() or None,
-        region=None if region == "global" else region,
+        region=premium_region_of(values["model"]),
         minimum=values.get("minimum"),
         tiers=(Tier(above, input_side, input_side, output_side),) if above else (),
         source=values.get("source", ""),

@@ -18,8 +18,10 @@ def factor(unit: str, usual: float = 1e6) -> float:
     unit = unit.lower().replace("_", " ").replace("[", "(").replace("]", ")")
     if _SAYS_NOTHING.sub("", _PER.sub("", unit)).strip():
         raise ValueError("is in a unit that is not known: give US dollars per million tokens")
-    scale = _PER.search(unit)
-    each = (1e6 if scale["million"] else 1e3) if scale else 1 if _PER_ONE.search(unit) else usual
+    if scale := _PER.search(unit):
+        each = 1e6 if scale["million"] else 1e3
+    else:
+        each = 1 if _PER_ONE.search(unit) else usual
     return usual / each * (0.01 if re.search(r"cent|¢", unit) else 1)
 
 

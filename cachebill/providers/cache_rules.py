@@ -12,8 +12,8 @@ from cachebill.providers.model_names import family
 # explicit: a stored object, rented by the hour.
 STYLES = ("breakpoints", "prefix", "explicit")
 # The least that each figure may be.
-_FIGURES = {"minimum": 0, "lifetime": 0, "long_lifetime": 0, "block": 1, "lookback": 1}
-_FIGURES |= {"image_edge": 1, "image_limit": 1}
+_FIGURES = dict.fromkeys(("minimum", "lifetime", "long_lifetime"), 0)
+_FIGURES |= dict.fromkeys(("block", "lookback", "image_edge", "image_limit"), 1)
 
 
 @dataclass(frozen=True)

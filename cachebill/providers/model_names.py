@@ -38,6 +38,12 @@ def region_of(name: str) -> str | None:
     return (found[1] or "regional") if found else None
 
 
+def premium_region_of(name: str) -> str | None:
+    """The region, unless it is `global`, which costs no more than the maker's own API."""
+    region = region_of(name)
+    return None if region == "global" else region
+
+
 def _last_part(name: str) -> str:
     if not isinstance(name, str):
         raise TypeError(f"Pass the model's name, such as 'claude-sonnet-5', not {name!r:.40}.")
@@ -47,8 +53,10 @@ def _last_part(name: str) -> str:
 @lru_cache(maxsize=1024)
 def provider_id(name: str) -> str:
     """One id for all that agents and gateways call a provider: the rows of data/providers.csv."""
-    rows = (row for row in table("providers.csv") if re.fullmatch(row["names"], plain(name)))
-    return next((row["provider"] for row in rows), plain(name))
+    for row in table("providers.csv"):
+        if re.fullmatch(row["names"], plain(name)):
+            return row["provider"]
+    return plain(name)
 
 
 def seller_of(model: str, provider: str | None) -> str | None:

@@ -68,7 +68,8 @@ def _read(fields: Fields, name: str, trusted: bool) -> Usage:
         del fields[dialect.placeholder]
     notes: list[str] = []
     uncached, write, read, write_long = _input_side(fields, dialect)
-    prompt = uncached + ((write or 0) + (read or 0)) * dialect.total_includes_cache
+    cached = (write or 0) + (read or 0)
+    prompt = uncached + cached if dialect.total_includes_cache else uncached
     output, reasoning = _output_side(fields, dialect, prompt, notes)
 
     total = _count(fields, dialect.total)
@@ -89,7 +90,12 @@ def _read(fields: Fields, name: str, trusted: bool) -> Usage:
         notes.append("Writes with no stated lifetime are billed at the short one: a lower bound.")
     media: dict[str, Any] = _media(fields, dialect, uncached, read or 0, output or 0, notes)
     return Usage(
-        *(uncached, write, read, output, write_long, reasoning),
+        uncached,
+        write,
+        read,
+        output,
+        write_long,
+        reasoning,
         **media,
         model=model,
         service_tier=_service_tier(fields, output),
@@ -198,8 +204,8 @@ def _sum_passes(top: Usage, entries: list[Fields], declined_for: list[str | None
     passes = [replace(one, model=one.model or top.model, **shared) for one in passes]
     # An attempt that was declined before any output is free, like any such refusal.
     declined = [
-        i
-        for i, entry in enumerate(entries[:-1])
+        position
+        for position, entry in enumerate(entries[:-1])
         if "model" in entry and entry.get("type") == "message"
     ]
     for position, category in zip(declined, declined_for, strict=False):

@@ -1,6 +1,6 @@
 """Find the usage in a response, an SDK object or a stream, and flatten it to dotted paths."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from cachebill.usage import UsageError
@@ -13,8 +13,6 @@ _BESIDE_USAGE = (
     *("model", "modelVersion", "model_version", "service_tier", "timings", "providerMetadata"),
     *("response_metadata", "stop_reason", "stop_details"),
 )
-# A list becomes a mapping under the first of these that its entries have.
-_LIST_LABELS = ("ttl", "modality")
 
 
 def field_of(source: Any, name: str) -> Any:
@@ -29,7 +27,8 @@ def fields_of(response: Any) -> Fields:
     fields: Fields = {}
     ids = set()
     for event in response:
-        fields |= (found := _event_fields(event) or {})
+        found = _event_fields(event) or {}
+        fields |= found
         if found and field_of(event, "object") != "chat.completion.chunk":
             ids.add(str(field_of(event, "id") or ""))
     if len(ids - {""}) > 1:
@@ -41,7 +40,7 @@ def fields_of(response: Any) -> Fields:
 
 
 def _event_fields(event: Any) -> Fields | None:
-    for holder in _holders(event):
+    for holder in [event, *(field_of(event, name) for name in _ENVELOPES)]:
         for key in _USAGE_KEYS:
             if (usage := field_of(holder, key)) is not None:
                 beside = {name: field_of(holder, name) for name in _BESIDE_USAGE}
@@ -70,12 +69,6 @@ def fallback_categories(response: Any) -> list[str | None]:
     return [field_of(trigger, "category") for trigger in triggers]
 
 
-def _holders(event: Any) -> Iterator[Any]:
-    yield event
-    for name in _ENVELOPES:
-        yield field_of(event, name)
-
-
 def flatten(value: Any, prefix: str = "") -> Fields:
     if hasattr(value, "model_dump"):
         value = value.model_dump(mode="json", warnings=False)
@@ -87,9 +80,8 @@ def flatten(value: Any, prefix: str = "") -> Fields:
             fields[path] = item
         elif isinstance(item, list):
             fields[path] = item
-            for entry in item:
-                label = next(filter(None, (field_of(entry, name) for name in _LIST_LABELS)), None)
-                if label:
+            for entry in item:  # each can also be found under its label
+                if label := field_of(entry, "ttl") or field_of(entry, "modality"):
                     fields |= flatten(entry, f"{path}.{label}.")
         elif isinstance(item, Mapping) or hasattr(item, "__dict__"):
             fields |= flatten(item, f"{path}.")

@@ -32,3 +32,7 @@ def evening_at(rates):
         total += sent * (rates["tier_input"] if tiered else 1)
         total += output * rates["output"] * (rates["tier_output"] if tiered else 1)
     return total / 1e6
+
+
+def rates(price):
+    return price.input, price.read, price.write, price.write_long, price.output
