@@ -9,8 +9,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from cachebill.checks.answers import is_blank as is_blank
-from cachebill.checks.answers import is_number, plain, raised, same, shown, wrong_form
+from cachebill.checks.answers import is_blank, is_number, plain, raised, same, shown, wrong_form
 from cachebill.display.escaping import as_html
 
 State = Literal["right", "wrong", "blank", "unknown"]
@@ -95,7 +94,11 @@ class Exercise:
     def _mismatch(self, got: list[Any]) -> str:
         """The first result that is wrong, and what can be said of it without guessing."""
         results = zip(self.cases or [()], got, self._results(self.right), strict=True)
-        case, yours, ours = next(each for each in results if not same(*each[1:], self.tolerance))
+        case, yours, ours = next(
+            (case, yours, ours)
+            for case, yours, ours in results
+            if not same(yours, ours, self.tolerance)
+        )
         form = wrong_form(yours, ours)
         if self.cases and all(result is None for result in got):
             return (

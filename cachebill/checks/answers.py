@@ -41,8 +41,9 @@ def is_number(value: Any) -> bool:
 def same(got: Any, expected: Any, tolerance: float) -> bool:
     if isinstance(expected, dict):
         # A further key set to None claims nothing, as for a count that was not reported.
-        keys = got.keys() | expected.keys() if isinstance(got, dict) else None
-        return keys is not None and all(same(got.get(k), expected.get(k), tolerance) for k in keys)
+        return isinstance(got, dict) and all(
+            same(got.get(key), expected.get(key), tolerance) for key in got | expected
+        )
     if isinstance(expected, list | tuple):
         sized = isinstance(got, list | tuple) and len(got) == len(expected)
         return sized and all(same(a, b, tolerance) for a, b in zip(got, expected, strict=True))
@@ -61,7 +62,7 @@ def shown(value: Any) -> str:
         digits = max(6, len(f"{value:.0f}"))
         return np.format_float_positional(value, digits, fractional=False, trim="-")
     if isinstance(value, str):
-        return f'"{value[:LONGEST_TEXT]}{"…" * (len(value) > LONGEST_TEXT)}"'
+        return f'"{value[:LONGEST_TEXT]}…"' if len(value) > LONGEST_TEXT else f'"{value}"'
     if isinstance(value, list | tuple | dict) and len(value) > LONGEST_LIST:
         return f"{len(value)} values"
     if isinstance(value, dict):
@@ -79,24 +80,30 @@ def shown(value: Any) -> str:
 def wrong_form(got: Any, expected: Any) -> str | None:
     """The form that the answer takes, if `got` has another."""
     if isinstance(expected, dict):
-        if isinstance(got, dict) and got.keys() >= expected.keys():
-            if any(got[key] is not None for key in got.keys() - expected.keys()):
-                return f"The answer has only the keys {', '.join(map(shown, expected))}."
-            faults = (wrong_form(got[key], item) and key for key, item in expected.items())
-            key = next(filter(None, faults), None)
-            return key and f"Under {shown(key)}: {wrong_form(got[key], expected[key])}"
-        return f"The answer is a dict with the keys {', '.join(map(shown, expected))}."
+        return _wrong_dict(got, expected)
     if isinstance(expected, tuple):
         fits = isinstance(got, list | tuple) and len(got) == len(expected)
         return None if fits else f"The answer is a tuple of {len(expected)} values."
     if isinstance(expected, list):
         numbers = all(map(is_number, expected))
         fits = isinstance(got, list | tuple) and (not numbers or all(map(is_number, got)))
-        return None if fits else f"The answer is a list{' of numbers' * numbers}."
+        return None if fits else f"The answer is a list{' of numbers' if numbers else ''}."
     if isinstance(expected, str) and not isinstance(got, str):
         return "The answer is text, in quotes."
     if is_number(expected) and not is_number(got):
         return f"The answer is one number{_number_advice(got)}."
+    return None
+
+
+def _wrong_dict(got: Any, expected: dict[Any, Any]) -> str | None:
+    keys = ", ".join(map(shown, expected))
+    if not isinstance(got, dict) or expected.keys() - got.keys():
+        return f"The answer is a dict with the keys {keys}."
+    if any(got[key] is not None for key in got.keys() - expected.keys()):
+        return f"The answer has only the keys {keys}."
+    for key, item in expected.items():
+        if form := wrong_form(got[key], item):
+            return f"Under {shown(key)}: {form}"
     return None
 
 

@@ -8,20 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from cachebill.checks import BLANK, NOT_A_FUNCTION, Verdict, is_blank
-from cachebill.checks.answers import shown
-from cachebill.checks.capstone import (
-    BUDGET,
-    MODEL,
-    PAUSES,
-    RULES,
-    TASK,
-    Body,
-    Turn,
-    bill_of,
-    requests_of,
-    turns,
-)
+from cachebill.checks import BLANK, NOT_A_FUNCTION, Verdict, capstone
+from cachebill.checks.answers import is_blank, shown
+from cachebill.checks.capstone import BUDGET, MODEL, PAUSES, RULES, TASK, Body, Turn
+from cachebill.display.wording import money
 from cachebill.prompts.bodies import prompt_of
 from cachebill.prompts.difference import first_difference
 from cachebill.prompts.parts import LEVELS
@@ -95,9 +85,8 @@ def _misinformed(turn: Turn, later: list[Turn], body: Body, seen: str) -> str | 
         missing.append(turn.progress)
     if missing:
         return f"the model no longer sees {json.dumps(missing[0])}"
-    if early := [
-        fact for to_come in later for fact in (to_come.clock, to_come.progress) if fact in seen
-    ]:
+    to_come = [fact for future in later for fact in (future.clock, future.progress)]
+    if early := [fact for fact in to_come if fact in seen]:
         return f'the model already sees "{early[0]}", so it cannot tell what is current'
     return None
 
@@ -144,18 +133,19 @@ def _next_leak(billed: pd.DataFrame, requests: list[Body]) -> str:
 def judge(build_request: Callable[[Turn], Body]) -> Verdict:
     if not callable(build_request):
         return NOT_A_FUNCTION
-    played, requests = turns()[0], requests_of(build_request)
+    played, requests = capstone.turns()[0], capstone.requests_of(build_request)
     if is_blank(requests[0]):
         return BLANK
     for number, (turn, body) in enumerate(zip(played, requests, strict=True), 1):
         if fault := _fault(turn, played[number:], body):
             return Verdict("wrong", f"On turn {number}, {fault}.")
     try:
-        billed = bill_of(requests)
+        billed = capstone.bill_of(requests)
     except ValueError as error:
         return Verdict("wrong", f"The provider would refuse a request. {error}")
     cost = billed["cost"].sum()
+    dollars = money(cost, 3)
     if cost > BUDGET:
         advice = _next_leak(billed, requests)
-        return Verdict("wrong", f"The bill is ${cost:.3f}; the budget is ${BUDGET:.2f}. {advice}")
-    return Verdict("right", f"${cost:.3f}, and the model still sees all that the task needs.")
+        return Verdict("wrong", f"The bill is {dollars}; the budget is {money(BUDGET)}. {advice}")
+    return Verdict("right", f"{dollars}, and the model still sees all that the task needs.")

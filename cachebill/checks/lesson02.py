@@ -1,8 +1,8 @@
 from cachebill.checks import Exercise, cheapest
+from cachebill.checks.cards import ON, SONNET
 from cachebill.prices.lookup import price_of
 
-SONNET = price_of("claude-sonnet-5", on="2026-09-26")
-_FABLE = price_of("claude-fable-5-1", on="2026-09-26")
+_FABLE = price_of("claude-fable-5-1", on=ON)
 _REPLY = 28 * SONNET.output
 
 EXERCISES = {
@@ -11,8 +11,9 @@ EXERCISES = {
         why="The same request costs nearly three times as much when the cache is cold.",
         nudge="Two buckets are in use: 1,743 written and 28 output. Prices are per million.",
         slips={
-            "That is the input price. Written tokens cost more.": (1743 * SONNET.input + _REPLY)
-            / 1e6,
+            "That is the input price. Written tokens cost more.": (
+                (1743 * SONNET.input + _REPLY) / 1e6
+            ),
             "The 28 output tokens are missing.": 1743 * SONNET.write / 1e6,
             "Prices are per million tokens: divide by 1_000_000.": 1743 * SONNET.write + _REPLY,
             "A written token pays the write price alone, not the input price as well.": (

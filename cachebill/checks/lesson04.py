@@ -1,6 +1,6 @@
 from cachebill.billing import bill
 from cachebill.checks import Exercise, cheapest
-from cachebill.checks.lesson02 import SONNET
+from cachebill.checks.cards import SONNET
 from cachebill.datasets.recordings import recorded_run
 from cachebill.prices.lookup import price_of
 

@@ -1,12 +1,12 @@
 from functools import partial
 
 from cachebill.checks import Exercise, cheapest
-from cachebill.checks.lesson02 import SONNET
+from cachebill.checks.cards import ON, SONNET
 from cachebill.prices.lookup import price_of
 from cachebill.prices.price import Price
 
 _GLM = price_of("glm-4.7", on="2025-12-28")
-_HAIKU = price_of("claude-haiku-4-5", on="2026-09-26")
+_HAIKU = price_of("claude-haiku-4-5", on=ON)
 
 
 def _cached(size: int, requests: int, card: Price) -> float:

@@ -2,8 +2,8 @@ from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
 
-from cachebill.checks import BLANK, NOT_A_FUNCTION, Exercise, Verdict, is_blank
-from cachebill.checks.answers import shown
+from cachebill.checks import BLANK, NOT_A_FUNCTION, Exercise, Verdict
+from cachebill.checks.answers import is_blank, shown
 
 _ROLES = ("system", "developer", "user", "assistant")
 
@@ -57,10 +57,9 @@ EXERCISES = {
             "The history is unchanged, but it comes after the change, so it is lost too.": (
                 {"read": 43_000, "write": 6_000}
             ),
-            "The tools come before the system prompt, so they survive.": {
-                "read": 0,
-                "write": 49_000,
-            },
+            "The tools come before the system prompt, so they survive.": (
+                {"read": 0, "write": 49_000}
+            ),
             "The 1,000 new tokens are written as well.": {"read": 3_000, "write": 45_000},
         },
     ),

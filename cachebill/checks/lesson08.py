@@ -6,12 +6,12 @@ from cachebill.billing import bill
 from cachebill.cache import simulate
 from cachebill.checks import Exercise, Verdict
 from cachebill.checks.answers import plain, shown
+from cachebill.checks.cards import ON, READ, SONNET
+from cachebill.display.wording import money
 from cachebill.prices.lookup import price_of
 from cachebill.prompts.workload import Block, Prompt
 
-CARD = price_of("claude-sonnet-5", on="2026-09-26")
-READ = CARD.read or 0
-_OPUS = price_of("claude-opus-5-5", on="2026-09-26")
+_OPUS = price_of("claude-opus-5-5", on=ON)
 _OPUS_READ = _OPUS.read or 0
 
 
@@ -21,7 +21,7 @@ def _service_bill(marks: Sequence[int]) -> float:
         names = ["tools", "handbook", user, f"results {user}{question}", user + question]
         blocks = list(map(Block, names, [2_000, 20_000, 10_000, 4_000, 100]))
         prompts.append(Prompt(blocks, marks))
-    return float(bill(simulate(prompts, CARD.model), price=CARD)["cost"].sum())
+    return float(bill(simulate(prompts, SONNET.model), price=SONNET)["cost"].sum())
 
 
 def _place(answer: Any) -> Verdict:
@@ -35,12 +35,14 @@ def _place(answer: Any) -> Verdict:
     marks = sorted({mark % 5 for mark in marks})
     yours, best = _service_bill(marks), min(map(_service_bill, combinations(range(5), 2)))
     if yours <= best:
-        return Verdict("right", f"${yours:.3f}, against ${_service_bill([]):.3f} with no cache.")
+        uncached = money(_service_bill([]), 3)
+        return Verdict("right", f"{money(yours, 3)}, against {uncached} with no cache.")
     if any(mark > 2 for mark in marks):
         hint = "Whatever changes with each question is written and never read."
     else:
         hint = "What do all users share, and what do one user's questions share?"
-    return Verdict("wrong", f"That costs ${yours:.3f}, and ${best:.3f} is possible. {hint}")
+    gap = f"That costs {money(yours, 3)}, and {money(best, 3)} is possible."
+    return Verdict("wrong", f"{gap} {hint}")
 
 
 EXERCISES = {
@@ -50,7 +52,7 @@ EXERCISES = {
         nudge="Divide what an expiry costs beyond a hit by what one ping costs.",
         slips={
             "The user's own request would have paid one read anyway.": _OPUS.write / _OPUS_READ,
-            "Those are Sonnet's prices.": (CARD.write - READ) / READ,
+            "Those are Sonnet's prices.": (SONNET.write - READ) / READ,
             "An expired prefix is written again, so it pays the write price.": (
                 (_OPUS.input - _OPUS_READ) / _OPUS_READ
             ),

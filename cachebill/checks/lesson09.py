@@ -1,15 +1,15 @@
 from math import ceil, floor
 
 from cachebill.checks import Exercise, cheapest
-from cachebill.checks.lesson08 import CARD, READ
+from cachebill.checks.cards import READ, SONNET
 
 
 def _compaction(context: int, summary: int) -> float:
-    return context * READ + summary * (CARD.output + CARD.write - READ)
+    return context * READ + summary * (SONNET.output + SONNET.write - READ)
 
 
 def _four_turns(start: int) -> float:
-    return sum((start + n * 3_500) * READ + 3_500 * CARD.write for n in range(4))
+    return sum((start + n * 3_500) * READ + 3_500 * SONNET.write for n in range(4))
 
 
 _SAVED = (100_000 - 8_000 - 5_000) * READ
@@ -26,7 +26,7 @@ EXERCISES = {
             "By then it has not quite paid. Count the call's read, its output and the rewrite, "
             "and round up.": floor(_REPAY),
             "That is too soon. The call reads the whole context, and its summary costs the "
-            "output price.": ceil((100_000 * READ + 5_000 * (CARD.write - READ)) / _SAVED),
+            "output price.": ceil((100_000 * READ + 5_000 * (SONNET.write - READ)) / _SAVED),
             "One turn's saving repays the rewrite, but not the summarising call.": 1,
         },
     ),
@@ -48,7 +48,7 @@ EXERCISES = {
         {
             "append": _four_turns(150_000),
             "compact": _compaction(150_000, 12_000) + _four_turns(20_000),
-            "window": 4 * (8_000 * READ + 35_000 * CARD.input),
+            "window": 4 * (8_000 * READ + 35_000 * SONNET.input),
         },
         why="Near the end of a task, leave the history alone.",
         hints={

@@ -7,8 +7,8 @@ from typing import Any
 from cachebill.analysis.what_ifs import what_if
 from cachebill.billing import bill
 from cachebill.breaks import find_breaks
-from cachebill.checks import BLANK, NOT_A_FUNCTION, Exercise, Verdict, cheapest, is_blank
-from cachebill.checks.answers import plain, shown
+from cachebill.checks import BLANK, NOT_A_FUNCTION, Exercise, Verdict, cheapest
+from cachebill.checks.answers import is_blank, plain, shown
 from cachebill.logs.reading import read_logs, sample_logs
 
 _NOT_EVERY = 'Not every message has ["extra"]["response"]. Skip those without, using .get.'

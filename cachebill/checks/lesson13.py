@@ -12,6 +12,7 @@ CARD = price_of("claude-sonnet-4-5", on="2025-12-28")
 READ = CARD.read or 0
 
 _TASK, _THIRTY = 8_000 + 3_500 * np.arange(50), 8_000 + 3_000 * np.arange(30)
+_NOT_FIRST = "That step is wrong too, but an earlier one is wrong first."
 _FORM = (
     'The answer is a dict such as {"slip": "a", "figure": 1.5}: the letter of the first wrong '
     "step, in quotes, and the right figure, as a number."
@@ -52,8 +53,7 @@ _WINDOW = np.minimum(_THIRTY, 30_000).sum() * CARD.input / 1e6
 EXERCISES = {
     "append": _claim(
         "b",
-        {"a": "That is how the task is defined."}
-        | {"c": "That step is wrong too, but an earlier one is wrong first."},
+        {"a": "That is how the task is defined.", "c": _NOT_FIRST},
         _appending(_TASK),
         "The reads were undercounted, and the new tokens were not priced as writes.",
         {
@@ -72,15 +72,13 @@ EXERCISES = {
     ),
     "ratio": _claim(
         "a",
-        {"b": "That step is wrong too, but an earlier one is wrong first."}
-        | {"c": "The division is right; its inputs are not."},
+        {"b": _NOT_FIRST, "c": "The division is right; its inputs are not."},
         _WINDOW / _appending(_THIRTY),
         "The window does cost more, but nowhere near 48 times.",
         {
-            "The early prompts are under 30,000 tokens.": 30
-            * 0.03
-            * CARD.input
-            / _appending(_THIRTY)
+            "The early prompts are under 30,000 tokens.": (
+                30 * 30_000 * CARD.input / 1e6 / _appending(_THIRTY)
+            )
         },
     ),
     "limit": _claim(

@@ -1,14 +1,13 @@
 from cachebill.checks import Exercise
-from cachebill.prices.lookup import price_of
+from cachebill.checks.cards import READ, SONNET
 
-_CARD = price_of("claude-sonnet-5", on="2026-09-26")
 _RUNS = 5_000 * 30
 
 
 def _run(turns: int) -> float:
     prompts = [12_000 + 2_400 * turn for turn in range(turns)]
-    inputs = prompts[-1] * _CARD.write + sum(prompts[:-1]) * (_CARD.read or 0)
-    return (inputs + turns * 400 * _CARD.output) / 1e6
+    inputs = prompts[-1] * SONNET.write + sum(prompts[:-1]) * READ
+    return (inputs + turns * 400 * SONNET.output) / 1e6
 
 
 def _late(minutes: list[float], lifetime: float) -> float:

@@ -24,7 +24,7 @@ def edition_of(lesson: Path, edition: str) -> bytes:
         raise ValueError(f"{lesson} is not a notebook. Restore it, or move it away.")
     notebook["metadata"]["language_info"] = AS_PUBLISHED
     solutions = [cell for cell in notebook["cells"] if "solution" in _tags(cell)]
-    if solutions and edition != "full":
+    if solutions and edition != "full":  # the first becomes a notice, and the others go
         solutions[0].update(metadata={}, source=[NO_SOLUTIONS])
         notebook["cells"] = [cell for cell in notebook["cells"] if "solution" not in _tags(cell)]
     for cell in notebook["cells"]:

@@ -10,6 +10,8 @@ from cachebill.commands.editions import EDITIONS, holds_solutions, holds_work
 from cachebill.files.bundled import NOTEBOOKS
 
 FIRST_LESSON = "00-start-here.ipynb"
+_SOLUTIONS_LEFT = "Warning: these still hold solutions; remove them before you hand the folder out"
+_FROM_WORK = "Warning: these were made from originals with saved work, and may hold answers"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,16 +49,12 @@ def copy_and_report(folder: Path, edition: str | None) -> None:
     report = dict(copy.outcomes)
     worked = [lesson.name for lesson in lessons if holds_work(lesson.read_bytes())]
     if copy.edition != "full":
-        report[
-            "Warning: these still hold solutions; remove them before you hand the folder out"
-        ] = [
+        report[_SOLUTIONS_LEFT] = [
             str(path.relative_to(folder))
             for path in sorted(folder.rglob("*.ipynb"))  # renamed lessons and checkpoints too
             if path.is_file() and holds_solutions(path.read_bytes())
         ]
-        report["Warning: these were made from originals with saved work, and may hold answers"] = (
-            worked
-        )
+        report[_FROM_WORK] = worked
     for heading, names in report.items():
         if names:
             print(f"{heading}:", *names, sep="\n  ")

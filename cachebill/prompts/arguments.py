@@ -46,8 +46,7 @@ def turns_of(
     """The run's model, and its turns."""
     if isinstance(requests, Prompt | Mapping | str | pd.DataFrame) or not np.iterable(requests):
         raise ValueError("requests must be a list of Prompts or of request bodies.")
-    if not isinstance(model, str | None):
-        raise ValueError(f"model is {model!r:.40}; it must be a name.")
+    model = _name(model)
     if times is not None and not pd.api.types.is_list_like(times):
         raise ValueError(f"times is {times!r}; it must be a list, with a time for each request.")
     requests = list(requests)
@@ -126,10 +125,13 @@ def model_of(request: Any) -> str | None:
     """The model that a request names, if any."""
     if not isinstance(request, Prompt | Mapping):
         raise ValueError(f"expected a request body or a Prompt, not {type(request).__name__}.")
-    name = request.model if isinstance(request, Prompt) else request.get("model")
-    if not isinstance(name, str | None):
-        raise ValueError(f"model is {name!r:.40}; it must be a name.")
-    return name
+    return _name(request.model if isinstance(request, Prompt) else request.get("model"))
+
+
+def _name(model: Any) -> str | None:
+    if not isinstance(model, str | None):
+        raise ValueError(f"model is {model!r:.40}; it must be a name.")
+    return model
 
 
 def checked_prompt(request: Request, rules: CacheRules) -> Prompt:

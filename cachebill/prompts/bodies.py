@@ -122,7 +122,8 @@ def _joined(before: Part | None, part: Part, rules: CacheRules) -> bool:
 def _anthropic_marks(body: Fields, parts: list[Part]) -> Marks:
     markers = [(index, part.markers.get("cache_control")) for index, part in enumerate(parts)]
     cacheable = [i for i, part in enumerate(parts) if part.text and part.kind not in _THINKING]
-    markers += [(index, body.get("cache_control")) for index in cacheable[-1:]]
+    if cacheable:  # the body's own marker goes on the last block that can take one
+        markers.append((cacheable[-1], body.get("cache_control")))
     marks = []
     for index, marker in markers:
         if marker is not None:
@@ -138,8 +139,8 @@ def _openai_marks(body: Fields, parts: list[Part]) -> Marks:
     markers = {index: marker for index, marker in markers.items() if marker is not None}
     if lookup(body, "prompt_cache_options.mode") != "explicit":
         ends = [i for i, p in enumerate(parts) if p.role in ("user", "tool") or p.level == "system"]
-        for index in ends[-1:]:
-            markers.setdefault(index, {})
+        if ends:
+            markers.setdefault(ends[-1], {})
     ttl = lookup(body, "prompt_cache_options.ttl") or "30m"
     return [
         (index, _is_long(lookup(markers[index], "ttl") or ttl, "openai", "prompt_cache_options"))

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from typing import Any
+from typing import Any, NamedTuple
 
 from cachebill.prompts.parts import Part
 from cachebill.prompts.texts import shared_length
@@ -17,20 +17,31 @@ _DATE = re.compile(
 )
 
 
+class _Piece(NamedTuple):
+    """A part, without its place."""
+
+    role: str
+    kind: str
+    text: str
+
+
 def cause_of(level: str, old: list[Part], new: list[Part]) -> str:
     """`old` and `new` start at the parts that differ."""
-    was, now = ([_content(p) for p in side if p.level == level] for side in (old, new))
-    if was and now and was[0][:3] == now[0][:3] and _unordered(was[0][3]) == _unordered(now[0][3]):
+    was, now = (
+        [_Piece(part.role, part.kind, part.text) for part in side if part.level == level]
+        for side in (old, new)
+    )
+    if was and now and _same_but_for_order(was[0], now[0]):
         return "reordered keys"
     if level == "tools":
-        names, new_names = ([content[2] for content in side] for side in (was, now))
+        names, new_names = ([tool.kind for tool in side] for side in (was, now))
         if names[:1] != new_names[:1]:
             return "reordered tools" if sorted(names) == sorted(new_names) else "changed tools"
     if any(not part.role for part in old[:1] + new[:1]) and level == "system":
         return "changed setting"  # web search, the one tool that lives in the system prompt
     remaining = iter(now)
-    if all(content in remaining for content in was):
-        clock = level == "system" and now and _adds_date("", now[0][3])
+    if all(piece in remaining for piece in was):  # all still there, and in order
+        clock = level == "system" and now and _adds_date("", now[0].text)
         return "date" if clock else "insertion"
     rest_in_place = len(was) > 1 and was[1:] == now[1 : len(was)]
     if not now or (now[0] in was[1:] and not rest_in_place):
@@ -41,7 +52,7 @@ def cause_of(level: str, old: list[Part], new: list[Part]) -> str:
         return "dropped block" if partial or old[0].message is None else "dropped message"
     if level == "messages" and len(now) < len(was) and was[1:2] != now[1:2]:
         return "replaced history"
-    before, after = was[0][3], now[0][3]
+    before, after = was[0].text, now[0].text
     return "date" if _changes_date(before, after) or _adds_date(before, after) else "edit"
 
 
@@ -64,8 +75,8 @@ def _dates(text: str, start: int, end: int) -> list[str]:
     return [date[0] for date in nearby if date.start() < end and start < date.end()]
 
 
-def _content(part: Part) -> tuple[str, str, str, str]:
-    return part.level, part.role, part.kind, part.text
+def _same_but_for_order(a: _Piece, b: _Piece) -> bool:
+    return (a.role, a.kind) == (b.role, b.kind) and _unordered(a.text) == _unordered(b.text)
 
 
 def _unordered(text: str) -> Any:

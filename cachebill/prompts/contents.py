@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from math import ceil
 
 from cachebill.prompts.fields import Fields, as_json, content, fields_of, lookup
 from cachebill.prompts.images import image_tokens, measure
@@ -33,7 +34,7 @@ _PLAIN = re.compile(
 )
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Content:
     text: str
     tokens: int
@@ -46,7 +47,7 @@ class Content:
 def tool_content(tool: Fields, where: str) -> Content:
     """A tool's definition. The order of its keys counts."""
     text = as_json({key: tool[key] for key in tool if key not in MARKERS}, where)
-    return Content(text, _estimate(text), markers=markers_of(tool))
+    return _text(text, markers_of(tool))
 
 
 def block_content(
@@ -59,7 +60,7 @@ def block_content(
     if kind in TEXTS:
         if not isinstance(text := block.get("text"), str):
             raise ValueError(f"{where}.text is {text!r}; it must be a string.")
-        return Content(text, _estimate(text), markers=markers)
+        return _text(text, markers)
     if kind == "item_reference":
         raise ValueError(f"{where} is an item_reference, whose text is on the server.")
 
@@ -76,15 +77,14 @@ def block_content(
             raise RefusedError(f"{where} refers to the tool {name!r}, which is not in tools.")
         loads = name in tools and tools[name].get("defer_loading")
         text = tool_content(tools[name] if loads else own, where).text
-        return Content(text, _estimate(text), markers=markers)
+        return _text(text, markers)
 
     holder = _INNER.get(kind, "")
     held, inside = own.pop(holder, []), f"{where}.{holder}"
     if kind != "tool_result" and lookup(held, "type"):  # one block, not a list of them
         held = [fields_of(held, inside)]
-    head = as_json(own, where)
-    signature = len(str(own.get("signature", ""))) // BYTES_PER_TOKEN
-    whole = Content(head, _estimate(head) - signature, markers=markers)
+    whole = _text(as_json(own, where), markers)
+    whole.tokens -= len(str(own.get("signature", ""))) // BYTES_PER_TOKEN
     if not holder and not _PLAIN.fullmatch(kind):
         whole.doubts = (f"The simulator does not know {kind!r:.60}, and counts it as text.",)
     for index, each in enumerate(content(held, inside)):
@@ -106,13 +106,14 @@ def _media(kind: str, own: Fields, where: str, rules: CacheRules, markers: Field
     data = lookup(source, "data") or lookup(source, "url") or source
     digest, size = measure(data if isinstance(data, str) else as_json(source, where))
     tokens = image_tokens(*(size or _UNSEEN), rules)
-    exact = size is not None and rules.image_limit is not None
-    media = Content(f"[{kind} {digest}]", tokens, tokens if kind in _IMAGES else 0, exact, markers)
+    media = Content(text=f"[{kind} {digest}]", tokens=tokens, markers=markers)
+    media.pictures = tokens if kind in _IMAGES else 0
+    media.exact = size is not None and rules.image_limit is not None
     if size is None:
         media.doubts = (f"The size of one {kind} is unknown; it counts as the largest picture.",)
     return media
 
 
-def _estimate(text: str) -> int:
+def _text(text: str, markers: Fields) -> Content:
     size = len(text) if text.isascii() else len(text.encode(errors="replace"))
-    return -(-size // BYTES_PER_TOKEN)
+    return Content(text=text, tokens=ceil(size / BYTES_PER_TOKEN), markers=markers)

@@ -92,8 +92,7 @@ def first_difference(
     for level, name, (was, now) in [("model", "model", models), ("cache key", _KEY, keys)]:
         if was != now:
             return Difference(level, None, None, *_around(was, now), lost_from(0), _SETTING, name)
-    same = [a == b for a, b in zip(stored, new.prompt.blocks, strict=False)]
-    at = [*same, False].index(False)
+    at = shared_length(stored, new.prompt.blocks)
     if at == len(stored):
         return None
 

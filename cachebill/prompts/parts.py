@@ -1,8 +1,8 @@
 """Take a request body apart, in the order that the model reads it: tools, system, messages."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
-from cachebill.prompts.contents import BYTES_PER_TOKEN as BYTES_PER_TOKEN
 from cachebill.prompts.contents import (
     TEXTS,
     UNREAD,
@@ -21,7 +21,8 @@ _MESSAGE_FIELDS = {"role", "content", "tool_calls", "tool_call_id", *UNREAD}
 _MESSAGE_FIELDS |= {"id", "status", "phase", "annotations", "parsed"}  # labels, and not text
 
 
-class Part(NamedTuple):
+@dataclass
+class Part(Content):
     """A tool definition, or one block of the system prompt or of a message."""
 
     level: str
@@ -30,12 +31,6 @@ class Part(NamedTuple):
     role: str  # empty for a tool
     kind: str  # a block's type, or a tool's name
     source: Fields
-    text: str
-    tokens: int
-    pictures: int  # how many of the tokens are pictures'
-    exact: bool
-    markers: Fields
-    doubts: tuple[str, ...]
 
 
 def parts_of(body: Any, rules: CacheRules) -> list[Part]:
@@ -52,7 +47,7 @@ def parts_of(body: Any, rules: CacheRules) -> list[Part]:
             kind = "text" if block["type"] in TEXTS else block["type"]
             stripped = where == "system" and index == 0 and read.text.startswith(_BILLING_HEADER)
             if not (stripped and rules.api == "anthropic"):
-                parts.append(_part(level, number, index, role, kind, block, read))
+                parts.append(Part(level, number, index, role, kind, block, **vars(read)))
 
     for name in ("system", "instructions"):
         add("system", None, "system", content(body.get(name) or [], name), name)
@@ -99,7 +94,7 @@ def _tools(
             # Anthropic switches web search on in the system prompt, so the other tools stay cached.
             search = rules.api == "anthropic" and str(tool.get("type")).startswith("web_search")
             read, place = tool_content(tool, f"{where}[{index}]"), "system" if search else level
-            parts.append(_part(place, message, index, "", _tool_name(tool), tool, read))
+            parts.append(Part(place, message, index, "", _tool_name(tool), tool, **vars(read)))
     return parts
 
 
@@ -117,10 +112,6 @@ def _blocks(message: Fields, where: str) -> list[Fields]:
         blocks = [{"type": "tool_result", "id": message.get("tool_call_id"), "content": blocks}]
     blocks += objects(message.get("tool_calls", []), f"{where}.tool_calls")
     blocks = [{"type": name, name: message[name]} for name in others] + blocks
-    return blocks[:-1] + [last | markers_of(message) for last in blocks[-1:]]
-
-
-def _part(
-    level: str, message: int | None, index: int, role: str, kind: str, source: Fields, read: Content
-) -> Part:
-    return Part(level, message, index, role, kind, source, **vars(read))
+    if blocks:  # a marker on the message stands at its end
+        blocks[-1] |= markers_of(message)
+    return blocks

@@ -5,19 +5,14 @@ from collections.abc import Callable, Iterator
 from itertools import groupby, takewhile
 from typing import Any, NamedTuple
 
-from cachebill.testing.replies import Body, Reply
-
-
-class Answer(NamedTuple):
-    number: int
-    created: int  # seconds since 1970
-    reply: Reply
-    row: dict[str, Any]  # the simulator's
+from cachebill.prompts.fields import content, lookup
+from cachebill.testing.conversations import Exchange
+from cachebill.testing.replies import Body
 
 
 class Api(NamedTuple):
     required: tuple[str, ...]
-    response: Callable[[Body, Answer], Body]
+    response: Callable[[Exchange], Body]
     events: Callable[[Body, Body], Iterator[Body]]  # from the request and the whole response
     check_calls: Callable[[Body], None]
     error: Callable[[int, str], Body]
@@ -42,20 +37,21 @@ def _same_ids(calls: list[Any], results: list[Any], where: str) -> None:
 # Anthropic Messages
 
 
-def _message(body: Body, answer: Answer) -> Body:
-    (text, calls), row = answer.reply, answer.row
-    content: list[Body] = [{"type": "text", "text": text}] if text else []
+def _message(one: Exchange) -> Body:
+    text, calls = one.reply
+    row = one.row
+    blocks: list[Body] = [{"type": "text", "text": text}] if text else []
     for name, tool, arguments in calls:
-        content.append(
+        blocks.append(
             {"type": "tool_use", "id": name, "name": tool, "input": json.loads(arguments)}
         )
     write = row["write"] or 0
     return {
-        "id": f"msg_{answer.number:04}",
+        "id": f"msg_{one.number:04}",
         "type": "message",
         "role": "assistant",
-        "model": body["model"],
-        "content": content,
+        "model": one.body["model"],
+        "content": blocks,
         "stop_reason": "tool_use" if calls else "end_turn",
         "stop_sequence": None,
         "usage": {
@@ -95,17 +91,12 @@ def _message_events(body: Body, message: Body) -> Iterator[Body]:
 def _message_calls(body: Body) -> None:
     """Results open the turn after their calls. Messages of one role in a row are one turn."""
     calls: list[Any] = []
-    turns = groupby(enumerate(body["messages"]), lambda pair: pair[1]["role"])
-    for _, turn in turns:
+    for _, turn in groupby(enumerate(body["messages"]), lambda pair: pair[1]["role"]):
         places, messages = zip(*turn, strict=True)
-        blocks = [block for message in messages for block in _blocks(message["content"])]
+        blocks = [block for message in messages for block in content(message["content"], "content")]
         opening = takewhile(lambda block: block["type"] == "tool_result", blocks)
         _same_ids(calls, [block.get("tool_use_id") for block in opening], f"messages[{places[0]}]")
         calls = [block.get("id") for block in blocks if block["type"] == "tool_use"]
-
-
-def _blocks(content: Any) -> Any:
-    return [{"type": "text"}] if isinstance(content, str) else content
 
 
 def _anthropic_error(status: int, message: str) -> Body:
@@ -116,9 +107,9 @@ def _anthropic_error(status: int, message: str) -> Body:
 # OpenAI Chat
 
 
-def _openai_usage(row: dict[str, Any], sent: str, received: str) -> Body:
+def _openai_usage(one: Exchange, sent: str, received: str) -> Body:
     """Unlike Anthropic's, the input count holds the cached tokens."""
-    prompt = row["uncached"] + row["read"] + (row["write"] or 0)
+    row = one.row
     details = {"cached_tokens": row["read"]}
     if row["write"] is not None:
         details["cache_write_tokens"] = row["write"]
@@ -127,16 +118,16 @@ def _openai_usage(row: dict[str, Any], sent: str, received: str) -> Body:
         split["ttl_30m_tokens"] = row["write"] - row["write_long"]
         details["cache_write_tokens_details"] = split
     return {
-        f"{sent}_tokens": prompt,
+        f"{sent}_tokens": one.size,
         f"{sent}_tokens_details": details,
         f"{received}_tokens": row["output"],
         f"{received}_tokens_details": {"reasoning_tokens": 0},
-        "total_tokens": prompt + row["output"],
+        "total_tokens": one.size + row["output"],
     }
 
 
-def _completion(body: Body, answer: Answer) -> Body:
-    text, calls = answer.reply
+def _completion(one: Exchange) -> Body:
+    text, calls = one.reply
     message: Body = {"role": "assistant", "content": text or None, "refusal": None}
     if calls:
         message["tool_calls"] = [
@@ -145,12 +136,12 @@ def _completion(body: Body, answer: Answer) -> Body:
         ]
     reason = "tool_calls" if calls else "stop"
     return {
-        "id": f"chatcmpl-{answer.number:04}",
+        "id": f"chatcmpl-{one.number:04}",
         "object": "chat.completion",
-        "created": answer.created,
-        "model": body["model"],
+        "created": int(one.row["time"].timestamp()),
+        "model": one.body["model"],
         "choices": [{"index": 0, "message": message, "finish_reason": reason}],
-        "usage": _openai_usage(answer.row, "prompt", "completion"),
+        "usage": _openai_usage(one, "prompt", "completion"),
     }
 
 
@@ -162,7 +153,7 @@ def _completion_events(body: Body, completion: Body) -> Iterator[Body]:
         delta["tool_calls"] = [call | {"index": n} for n, call in enumerate(delta["tool_calls"])]
     for each, reason in ((delta, None), ({}, choice["finish_reason"])):
         yield chunk | {"choices": [{"index": 0, "delta": each, "finish_reason": reason}]}
-    if (body.get("stream_options") or {}).get("include_usage"):
+    if lookup(body, "stream_options.include_usage"):
         yield chunk | {"choices": [], "usage": completion["usage"]}
 
 
@@ -186,28 +177,28 @@ def _openai_error(status: int, message: str) -> Body:
 # OpenAI Responses
 
 
-def _response(body: Body, answer: Answer) -> Body:
-    text, calls = answer.reply
+def _response(one: Exchange) -> Body:
+    text, calls = one.reply
     output: list[Body] = []
     if text:
-        content = [{"type": "output_text", "text": text, "annotations": []}]
-        said = {"id": f"msg_{answer.number:04}", "role": "assistant", "content": content}
+        blocks = [{"type": "output_text", "text": text, "annotations": []}]
+        said = {"id": f"msg_{one.number:04}", "role": "assistant", "content": blocks}
         output.append({"type": "message", **said})
     for name, tool, arguments in calls:
         call = {"id": f"fc_{name}", "call_id": name, "name": tool, "arguments": arguments}
         output.append({"type": "function_call", **call})
-    usage = _openai_usage(answer.row, "input", "output")
+    usage = _openai_usage(one, "input", "output")
     usage["input_tokens_details"].setdefault("cache_write_tokens", 0)  # the SDK's type requires it
     return {
-        "id": f"resp_{answer.number:04}",
+        "id": f"resp_{one.number:04}",
         "object": "response",
-        "created_at": answer.created,
+        "created_at": int(one.row["time"].timestamp()),
         "status": "completed",
-        "model": body["model"],
+        "model": one.body["model"],
         "output": [item | {"status": "completed"} for item in output],
-        "parallel_tool_calls": body.get("parallel_tool_calls", True),
-        "tool_choice": body.get("tool_choice", "auto"),
-        "tools": body.get("tools") or [],
+        "parallel_tool_calls": one.body.get("parallel_tool_calls", True),
+        "tool_choice": one.body.get("tool_choice", "auto"),
+        "tools": one.body.get("tools") or [],
         "usage": usage,
     }
 
@@ -226,7 +217,8 @@ def _response_events(body: Body, response: Body) -> Iterator[Body]:
 def _item_events(item: Body) -> Iterator[tuple[str, Body]]:
     begun, at = item | {"status": "in_progress"}, {"item_id": item["id"]}
     if item["type"] == "message":
-        (part,), at = item["content"], at | {"content_index": 0}
+        (part,) = item["content"]
+        at["content_index"] = 0
         yield "output_item.added", {"item": begun | {"content": []}}
         yield "content_part.added", at | {"part": part | {"text": ""}}
         yield "output_text.delta", at | {"delta": part["text"], "logprobs": []}

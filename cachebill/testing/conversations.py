@@ -30,8 +30,8 @@ class Exchange:
         return int(self.row["read"] + (self.row["write"] or 0) + self.row["uncached"])
 
     @property
-    def head(self) -> list[str]:
-        return [part.text for part in self.parts if part.level != "messages"]
+    def head(self) -> list[Part]:
+        return [part for part in self.parts if part.level != "messages"]
 
 
 def request_before(new: Exchange, earlier: list[Exchange]) -> Exchange | None:
@@ -59,4 +59,5 @@ def _could_follow(new: Exchange, old: Exchange) -> bool:
 
 def _likeness(new: Exchange, old: Exchange) -> tuple[bool, int, bool]:
     was, now = old.texts(), new.texts()
-    return now[: len(was)] == was, len(set(was) & set(now)), new.head == old.head
+    same_head = [part.text for part in new.head] == [part.text for part in old.head]
+    return now[: len(was)] == was, len(set(was) & set(now)), same_head

@@ -17,6 +17,7 @@ from unittest.mock import patch
 import pandas as pd
 import time_machine
 
+from cachebill.runs import prompts
 from cachebill.testing.clock import START, STEP
 from cachebill.testing.leaks import Allow, find_leak
 from cachebill.testing.replies import Body, Line, Replies, script_of
@@ -78,7 +79,8 @@ def assert_cached(
         )
     if leak := find_leak(*runs, allow, began, callable(agent)):
         raise AssertionError(leak)
-    return Passed(api.run, _summary(api.run, len(runs[0]), any(one.before for one in runs[0])))
+    run = api.run
+    return Passed(run, _summary(run.iloc[: ends[0]]))
 
 
 def _ticking(replies: Replies, tick: Callable[[], None]) -> Callable[[Body], Line]:
@@ -116,12 +118,12 @@ def _spawn(command: Command, url: str, seed: int, timeout: float) -> None:
         raise AssertionError(f"The agent's command exited with {done.returncode}:\n{said}")
 
 
-def _summary(run: pd.DataFrame, requests: int, went_on: bool) -> str:
-    first = run.iloc[:requests]
-    share = first["read"].sum() / first[["read", "write", "uncached"]].sum().sum()
-    if went_on:
+def _summary(first: pd.DataFrame) -> str:
+    if first["thread"].duplicated().any():
+        share = first["read"].sum() / prompts(first).sum()
         return (
-            f"No leak in two runs of {requests} requests. The first read {share:.0%} of its input."
+            f"No leak in two runs of {len(first)} requests. "
+            f"The first read {share:.0%} of its input."
         )
     little = "No conversation went past one request, so only the head was tested. "
     little += "Give replies with tool calls to test the history."

@@ -8,6 +8,7 @@ import numpy as np
 from cachebill.billing import bill
 from cachebill.breaks import as_hits
 from cachebill.display.escaping import printable
+from cachebill.display.wording import money
 from cachebill.prompts.difference import first_difference
 from cachebill.runs import make_run
 from cachebill.testing.clock import stamp_in
@@ -16,6 +17,9 @@ from cachebill.testing.replies import Body
 
 Allow = Collection[int] | Callable[[Body, Body], bool]
 Run = list[Exchange]
+_OUT_OF_REACH = (
+    "The text is the same, so a breakpoint is missing, or is too many blocks further on."
+)
 
 
 def find_leak(first: Run, second: Run, allow: Allow, began: datetime, in_process: bool) -> str:
@@ -79,8 +83,10 @@ def _unshared_head(first: Run, second: Run) -> str:
 
 def _stamped_head(run: Run, began: datetime, in_process: bool) -> str:
     for number, one in enumerate(run, 1):
+        if one.before:
+            continue
         reached = 0
-        for part in one.parts if not one.before else ():
+        for part in one.parts:
             if reached >= _head(one):
                 break
             if found := stamp_in(part.text, began, in_process):
@@ -92,11 +98,6 @@ def _stamped_head(run: Run, began: datetime, in_process: bool) -> str:
                 )
             reached += part.tokens
     return ""
-
-
-_OUT_OF_REACH = (
-    "The text is the same, so a breakpoint is missing, or is too many blocks further on."
-)
 
 
 def _stored(one: Exchange) -> int:
@@ -116,7 +117,7 @@ def _closing_note(one: Exchange) -> int:
 
 def _head(one: Exchange) -> int:
     """The stored tokens that every task shares: to the system prompt's last breakpoint, or end."""
-    head = [part for part in one.parts if part.level != "messages"]
+    head = one.head
     marked = [n for n, part in enumerate(head, 1) if part.markers and part.level == "system"]
     shared = sum(part.tokens for part in head[: max(marked, default=len(head))])
     return _readable(one, min(shared, _stored(one)))
@@ -134,4 +135,4 @@ def _price(lost: dict[Exchange, int], each: str = "each run") -> str:
     extra = (paid["cost"] - hits["cost"]).sum(skipna=False)
     if np.isnan(extra):
         return "The model has no known price."
-    return f"It costs about ${extra:.4f} in {each}, or ${1000 * extra:,.2f} in a thousand."
+    return f"It costs about {money(extra, 4)} in {each}, or {money(1000 * extra, 2)} in a thousand."

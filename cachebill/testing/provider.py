@@ -9,16 +9,19 @@ from typing import Any
 import pandas as pd
 
 from cachebill.cache import Cache
+from cachebill.prompts.contents import BYTES_PER_TOKEN
 from cachebill.prompts.difference import first_difference
-from cachebill.prompts.parts import BYTES_PER_TOKEN, parts_of
+from cachebill.prompts.parts import parts_of
 from cachebill.runs import make_run
-from cachebill.testing.apis import RESPONSES, Answer, Api, items_of
+from cachebill.testing.apis import RESPONSES, Api, items_of
 from cachebill.testing.conversations import Exchange, request_before
 from cachebill.testing.replies import Body, Replies, reply_of, script_of
 
 
-class Provider:
+class StandIn:
     """`requests` are the bodies that it accepted, as they were sent. `run` has a row for each."""
+
+    url: str  # the base URL, for either SDK
 
     def __init__(self, replies: Replies = None, **rules: Any) -> None:
         self.requests: list[Body] = []
@@ -28,6 +31,9 @@ class Provider:
         self._seconds = self._cache_seconds = 0.0
         self._stored: dict[str, list[Body]] = {}  # what a previous_response_id stands for
         self.restart(replies)
+
+    def __repr__(self) -> str:
+        return f"<stand-in provider: {len(self.requests)} requests>"
 
     def restart(self, replies: Replies = None) -> None:
         """Begin another task, with a fresh script and new conversations. The cache stays."""
@@ -66,11 +72,12 @@ class Provider:
             row = self._cache.send(body, moved, body["model"])
             self._cache_seconds = self._seconds
             reply = reply_of(self._script(sent), number)
-            now = self._start + timedelta(seconds=self._seconds)
-            row |= {"time": now, "seconds": self._seconds}
+            row["time"] = self._start + timedelta(seconds=self._seconds)
+            row["seconds"] = self._seconds
             row["output"] = ceil(reply.size / BYTES_PER_TOKEN)
-            self._record(sent, Exchange(number, body, rules, parts, reply, row))
-            response = api.response(body, Answer(number, int(now.timestamp()), reply, row))
+            exchange = Exchange(number, body, rules, parts, reply, row)
+            self._record(sent, exchange)
+            response = api.response(exchange)
             if api is RESPONSES and body.get("store") is not False:
                 self._stored[response["id"]] = [*items_of(body), *response["output"]]
             return response

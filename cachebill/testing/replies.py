@@ -42,12 +42,11 @@ def reply_of(line: Line, number: int) -> Reply:
     """The reply to request `number`. Its calls' ids tell later who is answering it."""
     texts, calls = [], list[Call]()
     for piece in line if isinstance(line, list | tuple) else [line]:
-        match piece:
+        call = {"input": {}, **piece} if isinstance(piece, Mapping) else piece
+        match call:
             case str():
-                texts.append(piece)
-            case {"tool": str(name), **rest} if rest.keys() <= {"input"} and isinstance(
-                arguments := rest.get("input", {}), dict
-            ):
+                texts.append(call)
+            case {"tool": str(name), "input": dict(arguments), **rest} if not rest:
                 calls.append(Call(f"call_{number:04}_{len(calls):02}", name, json.dumps(arguments)))
             case _:
                 raise ValueError(f"replies has {piece!r}; a reply is {_FORM}.")

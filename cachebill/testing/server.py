@@ -16,19 +16,12 @@ from tornado.web import Application, RequestHandler
 
 from cachebill.prompts.bodies import prompt_of
 from cachebill.testing.apis import CHAT, MESSAGES, RESPONSES, stream
-from cachebill.testing.provider import Provider
+from cachebill.testing.provider import StandIn
 from cachebill.testing.replies import Replies
 
 HOST = "127.0.0.1"
 _COUNT = "messages/count_tokens"
 _APIS = {"messages": MESSAGES, _COUNT: MESSAGES, "chat/completions": CHAT, "responses": RESPONSES}
-
-
-class StandIn(Provider):
-    url: str  # the base URL, for either SDK
-
-    def __repr__(self) -> str:
-        return f"<stand-in provider: {len(self.requests)} requests>"
 
 
 @contextmanager
@@ -40,13 +33,6 @@ def stand_in(replies: Replies = None, **rules: Any) -> Iterator[StandIn]:
     the request to its reply. Other keywords replace cache rules, as in `simulate`.
     """
     api = StandIn(replies, **rules)
-    with listening(api):
-        yield api
-
-
-@contextmanager
-def listening(api: StandIn) -> Iterator[None]:
-    """Serve from a thread with its own event loop, since a notebook's is busy with the cell."""
     secret, sockets = secrets.token_urlsafe(16), bind_sockets(0, HOST)
     api.url = f"http://{HOST}:{sockets[0].getsockname()[1]}/{secret}"
     # Anthropic's SDK adds /v1 to the base URL, and OpenAI's does not.
@@ -60,11 +46,12 @@ def listening(api: StandIn) -> Iterator[None]:
         server.stop()
         await server.close_all_connections()
 
+    # It needs an event loop of its own, since a notebook's is busy with the cell.
     thread = Thread(target=asyncio.run, args=[serve()], daemon=True)
     thread.start()
     try:
         with _no_proxy():
-            yield
+            yield api
     finally:
         stop.set_result(None)
         thread.join()
@@ -81,7 +68,8 @@ def _no_proxy() -> Iterator[None]:
     finally:
         for name, value in before.items():
             os.environ.pop(name, None)
-            os.environ.update({} if value is None else {name: value})
+            if value is not None:
+                os.environ[name] = value
 
 
 class _Handler(RequestHandler):
@@ -106,6 +94,7 @@ class _Handler(RequestHandler):
             else:
                 self.write(self.provider.answer(api, body))
         except Exception as error:  # as a 400, which no client retries and every client shows
-            self.set_status(status := 404 if type(error) is LookupError else 400)
+            status = 404 if type(error) is LookupError else 400
+            self.set_status(status)
             plain = status == 404 or isinstance(error, ValueError)
             self.write(api.error(status, str(error) if plain else repr(error)))

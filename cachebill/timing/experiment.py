@@ -24,9 +24,18 @@ Row = dict[str, Any]
 FORMAT, VERSION = "cachebill-timings", 1
 LENGTHS, REPEATS, REPLY_TOKENS = (200, 400, 800, 1400), 5, 32
 COLUMNS = {
-    **{"condition": "str", "length": "int64", "repeat": "int64", "changed_at": "float64"},
-    **{"input": "int64", "cached": "Int64", "uncached": "Int64", "first_token": "float64"},
-    **{"prefill": "float64", "output": "Int64", "tokens_a_second": "float64", "answer": "str"},
+    "condition": "str",
+    "length": "int64",
+    "repeat": "int64",
+    "changed_at": "float64",
+    "input": "int64",
+    "cached": "Int64",
+    "uncached": "Int64",
+    "first_token": "float64",
+    "prefill": "float64",
+    "output": "Int64",
+    "tokens_a_second": "float64",
+    "answer": "str",
 }
 PEOPLE = ("farmer", "doctor", "teacher", "pilot", "judge", "nurse", "poet", "soldier")
 TOPICS = ("rivers", "music", "horses", "bread", "stars", "ships", "gardens", "money")

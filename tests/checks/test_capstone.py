@@ -147,10 +147,12 @@ def test_naming_a_cheaper_model_does_not_help():
 
 @pytest.mark.parametrize(
     ("left", "hint"),
-    zip(
-        FIXES,
-        ["in tools", "in system", "in messages", "every tool", "every line", "came before"],
-        strict=True,
+    list(
+        zip(
+            FIXES,
+            ["in tools", "in system", "in messages", "every tool", "every line", "came before"],
+            strict=True,
+        )
     ),
 )
 def test_the_check_points_at_the_next_leak(left, hint):
