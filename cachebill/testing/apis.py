@@ -14,7 +14,7 @@ class Api(NamedTuple):
     required: tuple[str, ...]
     response: Callable[[Exchange], Body]
     events: Callable[[Body, Body], Iterator[Body]]  # from the request and the whole response
-    check_calls: Callable[[Body], None]
+    check: Callable[[Body], None]  # raises ValueError
     error: Callable[[int, str], Body]
 
 
@@ -86,6 +86,19 @@ def _message_events(body: Body, message: Body) -> Iterator[Body]:
         "usage": {name: usage[name] for name in usage if name != "cache_creation"},
     }
     yield {"type": "message_stop"}
+
+
+def _check_message(body: Body) -> None:
+    wants_output = {
+        "stream": body.get("stream"),
+        "thinking": lookup(body, "thinking.type") == "enabled",
+        "structured outputs": lookup(body, "output_config.format") or body.get("output_format"),
+        "a forced tool_choice": lookup(body, "tool_choice.type") in ("tool", "any"),
+    }
+    for name, wanted in wants_output.items():
+        if wanted and body["max_tokens"] == 0:
+            raise ValueError(f"max_tokens: 0 asks for no reply, so it cannot go with {name}.")
+    _message_calls(body)
 
 
 def _message_calls(body: Body) -> None:
@@ -246,7 +259,7 @@ def items_of(body: Body) -> list[Body]:
 
 
 MESSAGES = Api(
-    ("model", "messages", "max_tokens"), _message, _message_events, _message_calls, _anthropic_error
+    ("model", "messages", "max_tokens"), _message, _message_events, _check_message, _anthropic_error
 )
 CHAT = Api(("model", "messages"), _completion, _completion_events, _completion_calls, _openai_error)
 RESPONSES = Api(("model", "input"), _response, _response_events, _response_calls, _openai_error)

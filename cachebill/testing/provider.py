@@ -66,7 +66,7 @@ class StandIn:
             body, number = self._with_history(sent), len(self.exchanges) + 1
             rules = self._cache.rules_of(body["model"])
             parts = parts_of(body, rules)
-            api.check_calls(body)
+            api.check(body)
             # The cache takes requests with equal times to be parallel, and these come in turn.
             moved = self._seconds if self._seconds > self._cache_seconds else None
             row = self._cache.send(body, moved, body["model"])

@@ -125,6 +125,10 @@ LATE = [{"type": "text", "text": "Note"}, {"type": "tool_result", "tool_use_id":
         ({"cache_control": MARK | {"ttl": "1h"}}, "before short"),
         ({"cache_control": MARK | {"ttl": "2h"}}, "ttl"),
         ({"max_tokens": None}, "max_tokens"),
+        ({"max_tokens": 0, "stream": True}, "stream"),
+        ({"max_tokens": 0, "thinking": {"type": "enabled", "budget_tokens": 1024}}, "thinking"),
+        ({"max_tokens": 0, "output_config": {"format": {"type": "json_schema"}}}, "structured"),
+        ({"max_tokens": 0, "tool_choice": {"type": "any"}}, "tool_choice"),
         ({"messages": []}, "messages"),
         ({"messages": [*CHAT[1:], CALL, CHAT[1]]}, "right after the call"),
         (
@@ -142,6 +146,14 @@ def test_what_the_provider_refuses_is_its_error_and_uses_no_reply(changes, words
         assert client.messages.create(**hello()).content[0].text == "first"
     assert refused.value.body["error"]["type"] == "invalid_request_error"
     assert len(api.requests) == len(api.run) == 1
+
+
+def test_a_ping_with_adaptive_thinking_reads_the_cache():
+    body = hello(thinking={"type": "adaptive"})
+    with cb.stand_in() as api:
+        first = claude(api.url).messages.create(**body)
+        ping = claude(api.url).messages.create(**body | {"max_tokens": 0})
+    assert ping.usage.cache_read_input_tokens == first.usage.cache_creation_input_tokens > 0
 
 
 def test_openai_refusals_and_an_unknown_model():
