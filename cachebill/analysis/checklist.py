@@ -15,6 +15,7 @@ from cachebill.analysis.savings import CAP, Finding, Savings
 from cachebill.analysis.study import Study
 from cachebill.billing import bill, doubts, is_partial
 from cachebill.prompts.bodies import rules_for
+from cachebill.prompts.contents import BYTES_PER_TOKEN
 from cachebill.prompts.difference import first_difference
 from cachebill.prompts.parts import Part, parts_of
 from cachebill.usage import count
@@ -73,7 +74,7 @@ def fixes(
     parts: Sequence[list[Part]] = (),
 ) -> list[Finding]:
     savings = Savings(plan)
-    findings = [*savings.breaks(found), savings.caching()]
+    findings = list(savings.cache(found))
     tools = dict.fromkeys(part.kind for body in parts for part in body if part.level == "tools")
     calls = {p.text for body in parts for p in body if p.role == "assistant" and p.kind != "text"}
     if unused := [name for name in tools if not any(f'"{name}"' in call for call in calls)]:
@@ -104,7 +105,7 @@ def _arrived(parts: list[list[Part]], row: Any, previous: int) -> str:
     replies = [place for place, part in enumerate(body) if part.role == "assistant"]
     new = body[replies[-1] + 1 :] if replies and previous >= 0 else []
     kinds = ["tool:" if p.kind in _RESULTS or p.role == "tool" else "user" for p in new]
-    return json.dumps([[kind, 4 * part.tokens] for kind, part in zip(kinds, new, strict=True)])
+    return json.dumps([[k, BYTES_PER_TOKEN * p.tokens] for k, p in zip(kinds, new, strict=True)])
 
 
 def _located(study: Study, found: pd.DataFrame, bodies: Bodies) -> pd.DataFrame:
@@ -163,11 +164,13 @@ def _mapping(billed: pd.DataFrame) -> Finding:
 
 def _per_task(billed: pd.DataFrame, completed: int | None) -> Finding:
     item, cost = "cost per completed task", billed["cost"].sum(skipna=False)
-    if completed is None or isnan(cost):
-        return Finding(item, "It takes a whole bill, and completed=, the tasks that succeeded.")
+    if isnan(cost):
+        return Finding(item, "This needs a price for every request.")
+    if completed is None:
+        return Finding(item, "Pass completed=, the number of tasks that succeeded.")
     if completed <= 0:
         return Finding(item, "No task succeeded.", "Make it work first.", 9, status="act")
-    return Finding(item, f"{cost / completed:,.2f} dollars for each of {completed:,}.", status="ok")
+    return Finding(item, f"{cost / completed:,.2f} dollars a completed task.", status="ok")
 
 
 def _time(timings: pd.DataFrame | None) -> Iterator[Finding]:

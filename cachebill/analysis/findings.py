@@ -9,7 +9,7 @@ from cachebill.analysis.plans import Plan
 from cachebill.analysis.study import Study
 from cachebill.billing import bill
 from cachebill.display.page import several
-from cachebill.evidence.patterns import HEAD, NOTHING, RESUME, USER, came_with
+from cachebill.evidence.patterns import HEAD, NO_PROMISE, NOTHING, RESUME, USER, came_with
 from cachebill.runs import group_numbers, seconds_of
 
 
@@ -101,17 +101,17 @@ def leaks(plan: Plan) -> pd.DataFrame:
         {p: p.partition(",")[0] for p in breaks["pattern"].dropna().unique()}
     )
     breaks = breaks.assign(fall=fall.astype("str").fillna(_FELL))
-    return pd.concat([breaks.assign(likely=_likely(study, breaks)), _unshared_heads(plan)])
+    likely = _likely(study, breaks)
+    # A pause proves little in a conversation that mostly breaks in the same way without one.
+    alike = [study.past["first"][breaks.index], breaks["fall"]]
+    changed, idle = ((likely == name).groupby(alike).transform("sum") for name in (START, IDLE))
+    breaks["likely"] = likely.mask((likely == IDLE) & (changed > 3 * idle), START)
+    return pd.concat([breaks, _unshared_heads(plan)])
 
 
 def grouped(study: Study, found: pd.DataFrame) -> pd.DataFrame:
-    # A pause proves little in a conversation that mostly breaks in the same way without one.
-    alike = [study.past["first"][found.index], found["fall"]]
-    changed, idle = found["likely"] == START, found["likely"] == IDLE
-    habit = changed.groupby(alike).transform("sum") > 3 * idle.groupby(alike).transform("sum")
-    likely = found["likely"].mask(idle & habit, START)
     rows = []
-    for cause, group in found.groupby(likely):
+    for cause, group in found.groupby("likely"):
         text = evidence(study, group)
         dollars = group["extra_cost"].sum(min_count=1)
         rows.append((cause, len(group), dollars, text, ADVICE[str(cause)].lesson))
@@ -124,19 +124,23 @@ def grouped(study: Study, found: pd.DataFrame) -> pd.DataFrame:
 
 
 def evidence(study: Study, group: pd.DataFrame) -> str:
-    """Such as "37 breaks read nothing, 36 of them on a new user message, 4 after a pause."."""
+    """Such as "37 breaks read nothing, 36 of them on a new user message."."""
     if (group["likely"] == UNSHARED).any():
         return f"{len(group):,} conversations began soon after a like one, and none read anything."
     past = study.past.loc[group.index]
-    signs = came_with(past) | {"after a logged change": past["event"] == "changed prefix"}
-    came = pd.DataFrame(signs).sum().sort_values(ascending=False, kind="stable")
+    came = pd.DataFrame(came_with(past)).drop(columns=NO_PROMISE).sum()
+    events = study.whole.reindex(index=group.index, columns=["event"])["event"]
+    logged = events[past["event"] == "changed prefix"].value_counts().sort_index()
+    came = pd.concat([came, logged.rename('after the log recorded "{}"'.format)])
+    signs = came[came > 0].sort_values(ascending=False, kind="stable")
     fell = group["fall"].value_counts().sort_index().sort_values(ascending=False, kind="stable")
     listed = ", ".join(f"{number:,} {fall}" for fall, number in fell.items())
-    words = [f"{several(len(group), 'break')} {fell.index[0] if len(fell) == 1 else f'({listed})'}"]
-    for sign, number in came[came > 0].items():
-        some = "all" if number == len(group) else f"{number:,}{' of them' * (len(words) == 1)}"
-        words.append(f"{some} {sign}" if len(group) > 1 else str(sign))
-    return ", ".join(words) + "."
+    words = f"{several(len(group), 'break')} {fell.index[0] if len(fell) == 1 else f'({listed})'}"
+    if len(group) == 1 or signs.empty:
+        return ", ".join([words, *signs.index]) + "."
+    some = "all" if signs.iloc[0] == len(group) else f"{signs.iloc[0]:,} of them"
+    more = ", and ".join(f"{number:,} came {sign}" for sign, number in signs.iloc[1:].items())
+    return f"{words}, {some} {signs.index[0]}." + f" Of the same breaks, {more}." * bool(more)
 
 
 def largest_first(table: pd.DataFrame, column: str) -> pd.DataFrame:

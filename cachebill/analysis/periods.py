@@ -99,14 +99,14 @@ def compare_periods(before: pd.DataFrame, after: pd.DataFrame) -> "pd.Series[flo
     return (pd.Series(effects, name=unit) / len(orders)).rename({_UNPRICED: label})
 
 
-def grew_most(before: pd.DataFrame, after: pd.DataFrame, top: int = 5) -> pd.DataFrame:
-    """The conversations whose cost rose most. One that is new rose from nothing."""
+def grew_most(
+    before: pd.DataFrame, after: pd.DataFrame, top: int = 5, by: str = "thread"
+) -> pd.DataFrame:
+    """The conversations, or other values of the column `by`, whose cost rose most."""
     runs = {"before": _billed(before), "after": _billed(after)}
-    table = pd.DataFrame({name: run.groupby("thread")["cost"].sum() for name, run in runs.items()})
+    table = pd.DataFrame({name: run.groupby(by)["cost"].sum() for name, run in runs.items()})
     table = table.fillna(0.0).assign(growth=lambda costs: costs["after"] - costs["before"])
-    unpriced = pd.concat(
-        run["cost"].isna().groupby(run["thread"].array).sum() for run in runs.values()
-    )
+    unpriced = pd.concat(run["cost"].isna().groupby(run[by].array).sum() for run in runs.values())
     if unpriced.any():
         table["unpriced"] = unpriced.groupby(level=0).sum()
     return table[table["growth"] > 0].nlargest(top, "growth")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cachebill.analysis.attribution import TOOL
-from cachebill.analysis.findings import ADVICE, OFF, evidence
+from cachebill.analysis.findings import ADVICE, IDLE, OFF, evidence
 from cachebill.analysis.plans import LONG, READ, UNCACHED, WRITE, Plan
 from cachebill.display.page import cents
 from cachebill.runs import Floats
@@ -62,14 +62,22 @@ class Savings:
             user if self.from_agent[slice(None) if rows is None else rows].mean() > 0.5 else builder
         )
 
+    def cache(self, leaks: pd.DataFrame) -> Iterator[Finding]:
+        """The breaks, the lifetime, and then the pauses that this lifetime does not bridge."""
+        idle, past = leaks["likely"] == IDLE, self.study.past.loc[leaks.index]
+        yield from self.breaks(leaks[~idle])
+        yield (lifetime := self.caching())
+        bought = lifetime.action in _CACHING["long lifetime"]
+        yield from self.breaks(leaks[idle & ~(bought & (past["idle"] < past["long_lifetime"]))])
+
     def breaks(self, leaks: pd.DataFrame) -> Iterator[Finding]:
+        past = self.study.past
         for likely, group in leaks.groupby("likely"):
             advice, saving = ADVICE[str(likely)], nan
+            expired = (past["idle"] >= past["lasts"])[group.index] | (group["cause"] == IDLE)
             extra = group["extra_cost"].sum(min_count=1)
             if advice.mends:
-                past = self.study.past  # after a long pause, the cache was gone in any case
-                lost = self.study.on_breaks(group["lost"]) * ~(past["idle"] >= past["lasts"])
-                mended = self.plan.with_hits(lost.to_numpy())
+                mended = self.plan.with_hits(self.study.on_breaks(group["lost"][~expired]))
                 if likely == OFF:  # what is read must first be written
                     first = past["first"]
                     mended = mended.moved(
@@ -80,7 +88,9 @@ class Savings:
             text = f"{evidence(self.study, group)} Likely cause: {likely}"
             text += f" ({', '.join(seen)})." if seen else "."
             if not advice.mends:
-                text += f" Paid beyond a hit: {cents(extra)}."
+                text += f" Extra cost: {cents(extra)}."
+            elif expired.any():
+                text += " The saving leaves out those after a pause, which would miss anyway."
             status = "ok" if likely == "compaction" else "act" if pd.isna(extra) else None
             action = self.words(advice.builder, advice.user, group.index)
             yield Finding("prefix stability", text, action, advice.lesson, saving, status, extra)
@@ -88,7 +98,7 @@ class Savings:
     def caching(self) -> Finding:
         item, plan = "hits to repay", self.plan
         if not self.study.priced.any() or self.study.billed["read"].isna().all():
-            return Finding(item, "It takes prices and reads to tell whether the writes paid.")
+            return Finding(item, "Without prices and read counts, this cannot be judged.")
         uncached = plan
         for rate in (READ, WRITE, LONG):
             uncached = uncached.moved(np.ones_like(plan.first), rate, UNCACHED)
@@ -98,7 +108,7 @@ class Savings:
             action = self.words(*_CACHING[best])
             if best == "no cache":
                 return Finding(item, "Writes are not read enough to repay them.", action, 2, saving)
-            text = f"With the breaks mended that can be, the {best} costs less for these pauses."
+            text = f"Once the prefix is stable, the {best} is cheaper for these pauses."
             return Finding(item, text, action, 8, saving)
         if uncached.cost <= plan.cost:
             return Finding(item, "Nothing is read, and no write premium is paid.", status="ok")
@@ -122,10 +132,11 @@ class Savings:
         if (saving := self.apply(plan.resized(plan.head, plan.new - cut))) > 0:
             tool = str(excess.groupby(large["origin"].array).sum().idxmax()).removeprefix(TOOL)
             text = f"Tool results over {cap:,} tokens: {self.study.counted[large.index].sum():,}"
-            text += f", with the most to cut from {tool}." if tool else "."
-            text += " The saving assumes that what is cut is never fetched again."
+            text += f', with the most to cut from the tool "{tool}".' if tool else "."
+            text += " The saving assumes that what is cut is never needed."
             action = self.words(
-                f"Cap each tool result at {cap:,} tokens before it enters the history.",
+                f"Shorten tool results towards {cap:,} tokens before they enter the history, "
+                "but keep the lines that the task needs.",
                 "Tell the agent to read parts of files and to keep command output short.",
             )
             yield Finding("request anatomy", text, action, 14, saving)

@@ -28,6 +28,7 @@ class Summary:
 
     total: dict[str, Any]  # requests, the four counts, cost, partial, and how many are in doubt
     fixes: pd.DataFrame  # the checklist's three largest savings
+    other_fixes: pd.DataFrame  # its largest row to act on that promises no saving
     spent_on: pd.DataFrame
     findings: pd.DataFrame
     by: pd.DataFrame  # by the columns that were asked for
@@ -52,31 +53,35 @@ class Summary:
     def _repr_html_(self) -> str:
         return self._page()._repr_html_()
 
-    def headline(self) -> str:
+    def opening(self) -> Page:
+        """The total, any reason to doubt it, and the best fixes."""
         total, days = self.total, [f"{day:%Y-%m-%d}" for day in self.by_day.index.dropna()]
         cost = "No cost is known" if total["cost"] is None else cents(total["cost"])
-        words = [f"{cost} for {several(total['requests'], 'request')}"]
-        if total["partial"]:
-            words.append("(partial: see what is left out)")
-        if total["doubted_requests"]:
-            words.append(f"({total['doubted_requests']:,} in doubt)")
+        words = f"{cost} for {several(total['requests'], 'request')}"
+        words += " (partial)" * total["partial"]
         if days:
-            words.append(f"from {days[0]} to {days[-1]}" if len(days) > 1 else f"on {days[0]}")
-        return " ".join(words)
+            words += f" from {days[0]} to {days[-1]}" if len(days) > 1 else f" on {days[0]}"
+        warnings = ["Something could not be read or priced."] * total["partial"]
+        if doubted := total["doubted_requests"]:
+            warnings.append(f"The cost of {several(doubted, 'request')} is in doubt.")
+        why = [" ".join([*warnings, "See the last tables."])] * bool(warnings)
+        return Page(Strong(f"{words}."), *why, self.best_fixes())
 
     def best_fixes(self) -> Page:
         if self.total["cost"] is None:
             return Page("No fix can be ranked without a price.")
+        advice = "{action} {finding} See lesson {lesson:02}.".format_map
+        others = [f"With no sure saving: {advice(fix)}" for fix in _records(self.other_fixes)]
         if self.fixes.empty:
-            return Page("No fix was found that would save a cent or more.")
+            return Page("No fix was found that would save a cent or more.", *others)
         saved, cost = self.fixes["dollars"].sum(), self.total["cost"]
         steps = [
-            f"{place}. Save {cents(fix['dollars'])}. {fix['action']} {fix['finding']} "
-            f"See lesson {fix['lesson']:02}."
-            for place, fix in enumerate(self.fixes.to_dict("records"), 1)
+            f"{place}. Save {cents(fix['dollars'])}. {advice(fix)}"
+            for place, fix in enumerate(_records(self.fixes), 1)
         ]
         best = "The best fix" if len(steps) == 1 else f"The {len(steps)} best fixes together"
-        return Page(f"{best} would save about {cents(saved)}, {saved / cost:.0%} of it.", *steps)
+        lead = f"{best} would save about {cents(saved)}, {saved / cost:.0%} of the bill."
+        return Page(lead, *steps, *others)
 
     def tables(self, *names: str) -> list[Table]:
         """The tables of these names as they are shown, or all of them."""
@@ -89,7 +94,7 @@ class Summary:
             "by_day": Table("By day, latest first", self.by_day[::-1], 31),
             "by_model": Table("By model", self.by_model.drop(columns=TOKENS), 30),
             "by_conversation": Table(
-                "By conversation", by_name(self.by_conversation.drop(columns=TOKENS))
+                "By conversation", _by_name(self.by_conversation.drop(columns=TOKENS))
             ),
             "unpriced": Table("Left out: no price", self.unpriced),
             "left_out": Table("Left out: not read", self.left_out),
@@ -98,10 +103,10 @@ class Summary:
         return [tables[name] for name in names or tables]
 
     def _page(self) -> Page:
-        return Page(Strong(self.headline()), self.best_fixes(), *self.tables(), *self.notes)
+        return Page(self.opening(), *self.tables(), *self.notes)
 
 
-def by_name(talks: pd.DataFrame) -> pd.DataFrame:
+def _by_name(talks: pd.DataFrame) -> pd.DataFrame:
     """Conversations by project, agent and start. An id is shown only where those say too little."""
     unknown = [name for name in ("project", "agent", "start") if talks[name].isna().all()]
     return talks.drop(columns=unknown).reset_index(drop=bool(talks["project"].notna().all()))
@@ -125,7 +130,8 @@ def summary(
     study = Study(whole, within(whole, since, until, timezone))
     billed, plan = study.billed, Plan.of(study)
     pieces, found = pieces_of(plan), leaks(plan)
-    best = ranked(study, fixes(plan, found, pieces)).drop(columns="status")
+    best = ranked(study, fixes(plan, found, pieces))
+    unsure = (best.pop("status") == "act") & best["dollars"].isna()
     spent = spending(study, costed(plan, pieces))
 
     # The passes of one response are rows with one id and one time.
@@ -154,6 +160,7 @@ def summary(
     return Summary(
         total=total | {"partial": is_partial(billed)},
         fixes=best[best["dollars"] >= 0.01].head(3),
+        other_fixes=best[unsure].head(1),
         spent_on=pd.DataFrame({"cost": spent, "share": spent / spent.sum()}).dropna(),
         findings=grouped(study, found),
         by=largest_first(added_up(*keys), "cost") if keys else pd.DataFrame(),
@@ -188,11 +195,11 @@ def _key(billed: pd.DataFrame, name: str, days: "pd.Series[Any]") -> "pd.Series[
 
 def _notes(study: Study) -> list[str]:
     billed, notes = study.billed, []
-    for name in ("write", "read"):
+    for name, did in {"write": "wrote", "read": "read"}.items():
         if missing := billed[name].isna().sum():
             notes.append(
                 f"No {name} count in {missing:,} of {len(billed):,} requests: "
-                "any are among the uncached."
+                f"whatever they {did} is counted as uncached."
             )
     if inferred := billed["inferred"].sum():
         notes.append(f"A rule, not a server, split the input of {several(inferred, 'request')}.")

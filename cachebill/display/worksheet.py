@@ -8,15 +8,10 @@ from typing import Any
 import pandas as pd
 from IPython.display import display
 
-from cachebill.analysis.periods import (
-    compare_periods,
-    conversations,
-    days_of,
-    grew_most,
-    last_periods,
-    within,
-)
-from cachebill.analysis.summary import by_name, summary
+from cachebill.analysis.findings import ADVICE
+from cachebill.analysis.periods import compare_periods, days_of, grew_most, last_periods, within
+from cachebill.analysis.savings import AGENTS
+from cachebill.analysis.summary import summary
 from cachebill.analysis.what_ifs import what_if
 from cachebill.billing import COSTS, bill
 from cachebill.display import charts
@@ -84,7 +79,7 @@ class Worksheet:
         if self.problem:
             return Linked(*self.problem.splitlines(), "Change the settings above, and run again.")
         sample = ["This is the course's simulated sample, not your bill."] * self.simulated
-        return Linked(*sample, Strong(f"{self.report.headline()}."), self.report.best_fixes())
+        return Linked(*sample, self.report.opening())
 
     @_section()
     def spent_on(self) -> Parts:
@@ -102,13 +97,16 @@ class Worksheet:
 
     @_section(needs_price=False)
     def breaks(self) -> Parts:
-        found = self.report.findings
-        lines = [
-            f"{row['evidence']} Extra cost: {cents(row['extra_cost'])}. Likely cause: {cause}. "
-            f"See lesson {row['lesson']:02}."
-            for cause, row in zip(found.index, found.to_dict("records"), strict=True)
-        ]
-        yield Page(*lines) if lines else "No request is known to have lost its cache."
+        agent = self.run.reindex(columns=["source"])["source"].isin(AGENTS).mean() > 0.5
+        for cause, row in self.report.findings.iterrows():
+            advice = ADVICE[str(cause)]
+            action = advice.user if agent else advice.builder
+            yield Page(
+                Strong(f"Likely cause: {cause}. Extra cost: {cents(row['extra_cost'])}."),
+                f"{row['evidence']} What to do: {action} See lesson {advice.lesson:02}.",
+            )
+        if self.report.findings.empty:
+            yield "No request is known to have lost its cache."
 
     @_section()
     def days(self) -> Parts:
@@ -133,7 +131,7 @@ class Worksheet:
         cost = cost[cost.index.notna()].fillna(0)
         yield (
             f"There were requests on {len(cost):,} of {several(span, 'day')}. "
-            f"The costliest was {cost.idxmax():%Y-%m-%d}, at {cents(cost.max())}."
+            f"The costliest day was {cost.idxmax():%Y-%m-%d}, at {cents(cost.max())}."
         )
 
     @_section()
@@ -142,22 +140,27 @@ class Worksheet:
         if not periods:
             yield "It takes two whole days of logs to compare two periods."
             return
-        yield Page(*(_period(dates, run) for dates, run in periods.items()))
         before, after = periods.values()
         if not (before["cost"].count() and after["cost"].count()):
-            yield "One period has no priced request, so there is nothing to compare."
+            yield (
+                "One of the last two periods has no priced request, so there is nothing to "
+                'compare. To compare earlier ones, set a last day with "until".'
+            )
             return
+        yield Page(*(_period(dates, run) for dates, run in periods.items()))
+        if min(days_of(run, self.zone).nunique() for run in (before, after)) < 3:
+            yield "One period has under three days of work, so the change may be chance."
         change = compare_periods(before, after)
         if change.abs().max() < 0.005:
             yield "Nothing changed by as much as a cent."
             return
         yield charts.bars(change, "dollars", "What each factor added to the bill")
         factor, moved = str(change.abs().idxmax()), "rose" if change.sum() >= 0 else "fell"
-        grown = conversations(self.run, self.zone).join(grew_most(before, after, 3), how="right")
+        by = "project" if "project" in after and after["project"].count() else "thread"
         yield Page(
-            f"The priced cost {moved} by {cents(abs(change.sum()))}. The largest factor is "
+            f"The bill {moved} by {cents(abs(change.sum()))}. The largest factor is "
             f'"{factor}", at {cents(change[factor])}. See lesson 11.',
-            Table("The conversations that grew most", by_name(grown)),
+            Table("What grew most", grew_most(before, after, 3, by)),
         )
 
     @_section(needs_price=False)

@@ -113,3 +113,8 @@ def test_under_a_tenth_of_real_break_dollars_show_nothing(shared):
         <= shares["no cause, and a pattern of only the fall"]
         < 0.1
     )
+
+
+def test_a_logged_change_is_named():
+    evidence = cb.findings(ending_in(0, event="tools changed"))["evidence"].item()
+    assert evidence == '1 break read nothing, after the log recorded "tools changed".'

@@ -89,3 +89,23 @@ def test_a_request_billed_at_its_logs_own_cost_hides_no_saving():
     run = pd.concat([pair(), title])
     assert cb.checklist(run)["dollars"].sum() == approx(25 * (3.75 - 0.3) / K)
     assert cb.spent_on(run).sum() == approx(cb.bill(pair())["cost"].sum() + 0.001)
+
+
+def test_the_checklist_groups_breaks_as_the_findings_do():
+    run = cb.session("evening")
+    (finding,) = cb.findings(run).itertuples()
+    fix = cb.checklist(run).loc["prefix stability"]
+    assert fix["finding"].startswith(finding.evidence)
+    assert "leaves out those after a pause" in fix["finding"]
+    assert fix["dollars"] == approx(13.25, abs=0.01)  # lesson 07's replay
+
+
+@pytest.mark.parametrize(("pause", "advised"), [(900, "long lifetime"), (4000, "long pause")])
+def test_a_pause_gets_one_piece_of_advice(pause, advised):
+    actions = cb.checklist(agent(pause=pause, result=1500)).drop("usage mapping")["action"].dropna()
+    assert [advised in action for action in actions] == [True]
+
+
+def test_the_summary_names_a_large_break_that_promises_no_saving():
+    text = repr(cb.summary(agent(pause=4000)).best_fixes())
+    assert "With no sure saving: Finish or compact the work before a long pause." in text

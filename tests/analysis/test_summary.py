@@ -154,7 +154,7 @@ def test_the_three_fixes_are_the_checklists_first():
 def test_a_doubt_stands_beside_the_total_and_each_sentence_is_counted():
     run = pair().assign(doubt=["One.", "One.\nTwo."])
     report = cb.summary(run)
-    assert "(2 in doubt)" in repr(report).splitlines()[0]
+    assert "The cost of 2 requests is in doubt." in repr(report).splitlines()[2]
     assert report.doubts["requests"].to_dict() == {"One.": 2, "Two.": 1}
 
 

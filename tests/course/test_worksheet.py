@@ -88,7 +88,7 @@ def test_idle_days_stay_in_the_chart(sheet):
 
 def test_a_period_with_no_requests_is_not_compared(sheet):
     text, _ = sheet(every_day(30)[::29])
-    assert "$0.00 for 0 requests" in text
+    assert "for 0 requests" not in text
     assert "nothing to compare" in text
 
 
