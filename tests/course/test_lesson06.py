@@ -45,6 +45,8 @@ def test_the_panel_agrees_with_a_count_by_hand_or_says_that_a_context_does_not_f
         assert number(panel.totals["A million requests"]) == pytest.approx(2 * hours, abs=0.51)
 
 
-def test_the_formula_is_57_times_too_high_for_deepseek_v3():
-    # Its config.json: 61 layers and 128 heads of 128; kv_lora_rank 512 and qk_rope_head_dim 64.
-    assert round(names_of("06")["kv_bytes"](61, 128, 128, 2) / (61 * (512 + 64) * 2)) == 57
+def test_the_recipe_is_25_times_too_high_for_deepseek_v3():
+    # Its config.json: 61 layers, 128 heads, hidden_size 7168 and no head_dim.
+    # It stores kv_lora_rank + qk_rope_head_dim numbers a layer, which is 512 + 64.
+    recipe = names_of("06")["kv_bytes"](61, 128, 7168 // 128, 2)
+    assert round(recipe / (61 * (512 + 64) * 2)) == 25

@@ -1,5 +1,11 @@
 """What lesson 07 says that one will find."""
 
+import asyncio
+from contextlib import suppress
+
+import anthropic
+import pytest
+
 import cachebill as cb
 from builders.agents import MARK, hello
 from builders.lessons import cells_of, lesson, tags, work_through
@@ -20,8 +26,9 @@ def test_the_mended_conversation_costs_about_a_sixth():
 
 def test_the_replay_follows_the_evening_and_once_mended_misses_only_after_pauses():
     names = work_through(lesson("07")).names
-    costs, hits = names["costs"], ~names["paused"]
-    drift = (costs["recorded"] - costs["simulated, with the clock"]).cumsum().abs().max()
+    costs = names["costs"]
+    hits = names["evening"]["time"].diff().dt.total_seconds().fillna(0) < 300
+    drift = (costs["recorded"] - costs["simulated, with the breaks"]).cumsum().abs().max()
     assert drift < 0.01 * costs["recorded"].sum()
     saved = costs["simulated, mended"] < costs["recorded"] / 2
     assert saved[names["missed"] & hits].all() and not saved[names["missed"] & ~hits].any()
@@ -35,6 +42,8 @@ def test_the_recipe_saves_sdk_objects_and_shows_an_edit_to_a_shared_list(
         monkeypatch.setenv("ANTHROPIC_BASE_URL", api.url)
         monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up")
         exec(pasted("07", "event_hooks"), names := {})
+        with suppress(anthropic.APIStatusError):
+            names["client"].models.list()  # has no body, so it must not be saved
         messages = [{"role": "user", "content": "Fix it.\nSoon."}]
         for edit in ("", " Now.", ""):
             reply = names["client"].messages.create(
@@ -48,7 +57,43 @@ def test_the_recipe_saves_sdk_objects_and_shows_an_edit_to_a_shared_list(
     assert "made-up" not in (tmp_path / "requests.jsonl").read_text("utf-8")
 
 
-def test_the_class_types_about_fourteen_lines():
+def test_the_recipe_works_on_an_async_client_when_changed_as_the_lesson_says(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    recipe = pasted("07", "event_hooks").replace("def save", "async def save")
+    recipe = recipe.replace("DefaultHttpx", "DefaultAsyncHttpx")
+    with cb.stand_in() as api:
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", api.url)
+        monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up")
+        exec(recipe.replace(".Anthropic(", ".AsyncAnthropic("), names := {})
+
+        async def ask():
+            async with names["client"] as client:
+                await client.messages.create(**hello())
+
+        asyncio.run(ask())
+    assert len((tmp_path / "requests.jsonl").read_text("utf-8").splitlines()) == 1
+
+
+def test_kept_sees_a_clock_in_anthropics_system_field():
+    messages = [{"role": "user", "content": "Check the ledger. " * 100}]
+    old, new = ({"system": time, "messages": messages} for time in ("10:15", "10:16"))
+    assert work_through(lesson("07")).names["kept"](old, new) < 0.01
+
+
+def test_the_clock_is_not_blamed_for_pauses_or_known_changes():
+    names = work_through(lesson("07")).names
+    assert names["causes"]["breaks"].to_dict() == {
+        "changed prefix": 2,
+        "idle past the lifetime": 4,
+        "thinking changed": 6,
+        "unknown": 25,
+    }
+    assert names["dollars"] == pytest.approx(14.21 - 0.96, abs=0.01)
+    thinking = names["evening"].query("event == 'thinking changed'")
+    assert (thinking["read"] > 0).sum() == 2
+
+
+def test_the_class_types_at_most_fifteen_lines():
     live = [cell for cell in cells_of(lesson("07")) if "live" in tags(cell)]
     assert all("core" in tags(cell) for cell in live)
     assert sum(bool(line) for cell in live for line in cell.source.splitlines()[1:]) <= 15

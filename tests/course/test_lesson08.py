@@ -14,7 +14,7 @@ def test_the_panel_shows_what_its_answers_say():
     hour = [at(count=count) for count in range(5)]
     assert [bars["one hour"] < bars["five minutes"] for bars in hour].index(True) == 2
     assert [bars["one hour"] < bars["pings"] for bars in hour].index(True) == 4
-    assert at(minutes=90)["Cheapest"] == "five minutes"
+    assert at(minutes=90)["Cheapest"] == "one hour and pings"
 
 
 def by_the_clock(count, minutes, lifetime, write, ping_every=None):
@@ -36,6 +36,7 @@ def test_each_bar_agrees_with_the_clock_and_an_expired_hour_is_named():
             "five minutes": by_the_clock(**settings, lifetime=5, write=2.5),
             "one hour": by_the_clock(**settings, lifetime=60, write=4),
             "pings": by_the_clock(**settings, lifetime=5, write=2.5, ping_every=4.5),
+            "one hour and pings": by_the_clock(**settings, lifetime=60, write=4, ping_every=55),
         }
         assert {name: bar[0] for name, bar in bars_of(panel).items()} == pytest.approx(right)
         assert bool(panel.rules) == (settings["count"] > 0 and settings["minutes"] >= 60)
@@ -75,11 +76,21 @@ def test_one_breakpoint_after_the_system_prompt_on_sonnet_4_5():
     assert (billed["cost"] - billed["output_cost"]).sum() == pytest.approx(13.0101)
 
 
-def test_the_pauses_of_the_real_sessions_are_as_described():
-    def gaps(name):
-        return cb.session(name)["time"].diff().dt.total_seconds() / 60
+def test_the_pauses_of_the_real_session_are_as_described():
+    run = cb.session("pauses")
+    breaks = cb.find_breaks(run)
+    *others, longest = sorted(run["time"].diff().dt.total_seconds()[breaks.index] / 3600)
+    assert [1 < hours < 3 for hours in others] == [True] * 7 and round(longest) == 15
+    assert set(breaks["read"] // 1000) == {17}
+    assert run["write_long"].sum() == run["write"].sum()
+    assert set(run["model"]) == {"claude-opus-4-7"}
 
-    costly = gaps("pauses")[cb.find_breaks(cb.session("pauses")).index]
-    assert len(costly) == 8 and costly.min() > 60 and round(costly.max() / 60) == 15
-    assert cb.session("pauses")["write_long"].sum() == cb.session("pauses")["write"].sum()
-    assert [8 <= gap <= 12 for gap in gaps("evening") if gap >= 5] == [True] * 4
+
+def test_the_hour_with_pings_is_cheapest_for_the_real_session():
+    assert names_of("08")["month"].round().to_dict() == {
+        "five minutes": 359,
+        "one hour": 347,
+        "pings": 528,
+        "one hour and pings": 238,
+        "recorded (one hour)": 317,
+    }

@@ -18,8 +18,8 @@ def two_prompts() -> Figure:
     changed = ["tools", "system\n10:16", *earlier[2:], "new"]
     rows = {
         "earlier": (earlier, 0, ""),
-        "appended": ([*earlier, "new"], 5, "parts from the earlier one here"),
-        "changed": (changed, 1, "parts here, so all that follows is written again"),
+        "appended": ([*earlier, "new"], 5, "first differs from the earlier one here"),
+        "changed": (changed, 1, "first differs here, so all that follows is written again"),
     }
     return _aligned(rows, "Two ways to go on (a sketch)")
 
