@@ -13,7 +13,6 @@ from cachebill.logs.log_file import LogFile, Record
 from cachebill.logs.request import Request, Since, inputs, project_of, unless_redacted
 
 _BOOKKEEPING = ("file-history-snapshot", "queue-operation", "permission-mode", "ai-title")
-_LONG = 2000  # bytes; a shorter line is parsed as quickly as it is judged
 _TAIL = 1000  # bytes at a line's end, in which a sub-agent's usage would be
 # With no brace before it, this "type" is the line's own. Any other spelling is simply parsed.
 _TOOL_RESULT = re.compile(
@@ -22,6 +21,7 @@ _TOOL_RESULT = re.compile(
     re.DOTALL,
 )
 _COPY = b',"toolUseResult":'  # the tool's own form of its result, which the model never sees
+_QUOTE = ord('"')
 
 
 @dataclass(slots=True)
@@ -48,10 +48,10 @@ def read(log: LogFile) -> Iterator[Request]:
     roots: dict[str | None, str] = {}
     others = claude_usage.OtherRecords(log)
     name, project, version = log.path.stem, None, None
+    line: Line | None
     for data in log.lines():
-        if len(data) > _LONG and _takes_tool_result(data, callers):
+        if (start := _TOOL_RESULT.match(data)) and _takes_tool_result(data, start, callers):
             continue
-        line: Line | None
         try:
             line, familiar = _familiar.decode(data), True
         except (ValueError, RecursionError):
@@ -110,20 +110,19 @@ def _new_request(
     return new
 
 
-def _takes_tool_result(data: bytes, callers: Callers) -> bool:
+def _takes_tool_result(data: bytes, start: re.Match[bytes], callers: Callers) -> bool:
     """Most of a log's bytes need only be measured. A line that is at all unusual is parsed."""
-    start = _TOOL_RESULT.match(data)
-    if not start or (call := start[1].decode()) not in callers:
-        return False
-    if may_hold_counts(data[-_TAIL:]):
-        return False
-    since, begin = callers[call], start.end(2)
+    call, begin = start[1].decode(), start.end(2)
     copy = data.find(_COPY, begin)  # where there is none, -1 is the end of the line
-    end = data.rfind(b'}]},"', begin, copy + 2 if copy > 0 else copy)
-    if end > 0 and not data.endswith(b'"', begin, end):
-        end = data.rfind(b',"is_error":', begin, end)
+    close = end = data.rfind(b'}]},"', begin, copy + 2 if copy > 0 else copy)
+    if data[close - 1] != _QUOTE:
+        end = data.rfind(b',"is_error":', begin, close)
+    if close < 0 or end < 0 or call not in callers:
+        return False
+    since, fields = callers[call], data[:begin] + data[end:copy]
     several = len(since.tools) > 1 and data.find(b'"tool_use_id"', begin, end) > 0
-    if end < 0 or several or data.find(b"{", end, copy) > 0:
+    tail = data[max(copy, len(data) - _TAIL) :]
+    if several or data.find(b"{", end, copy) > 0 or may_hold_counts(fields + tail):
         return False
     del callers[call]
     since.result(since.tools.pop(call, None), end - begin)

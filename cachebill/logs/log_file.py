@@ -130,6 +130,8 @@ def _indented(data: bytes) -> Iterator[tuple[int, bytes]]:
     if _is_json(data):
         yield 1, data.lstrip()
         return
+    if data.find(b"\n", 0, -1) < 0:
+        data = data.replace(b"\r", b"\n")  # its lines may end in CR alone
     number = 1
     for piece in _INDENTED_OR_LINE.finditer(data):
         yield number, piece[0]

@@ -92,6 +92,8 @@ def read(log: LogFile) -> Iterator[Request]:
 def requests_of(log: LogFile, export: Export) -> Iterator[Request]:
     session, since = export.info, Since()
     billed: list[Item] = []
+    own: list[Item] = []  # without those that a fork copied, which are older than it is
+    start = session.time.get("created")
     known: dict[str, Any] = {"project": project_of((session.location or session).directory)}
     for message in filter(None, (log.parse(item, Item) for item in export.messages)):
         info = message.info or message
@@ -109,6 +111,8 @@ def requests_of(log: LogFile, export: Export) -> Iterator[Request]:
                     request.doubt = _UNTRACED
                 request.purpose = "compaction" if is_summary else None
                 billed.append(step)
+                if not (type(start) is type(request.time) is int and request.time < start):
+                    own.append(step)
                 yield since.hand_to(request)
         if is_summary:
             size = len(info.summary.encode()) if isinstance(info.summary, str) else said
@@ -119,8 +123,9 @@ def requests_of(log: LogFile, export: Export) -> Iterator[Request]:
             if state := part.state:
                 size = len(state.output) + len(state.content) + len(state.error)
                 since.result(part.tool or part.name, size)
-    if session.tokens:
-        yield from _rest(session, session.tokens, billed, known)
+    if total := session.tokens:  # a fork's total may leave out what it copied
+        if rest := _rest(session, total, billed, known) or _rest(session, total, own, known):
+            yield rest
 
 
 def _request(tokens: Tokens, info: Item, cost: float | None, **known: Any) -> Request:
@@ -141,23 +146,22 @@ def _request(tokens: Tokens, info: Item, cost: float | None, **known: Any) -> Re
     )
 
 
-def _rest(
-    session: Item, total: Tokens, billed: list[Item], known: dict[str, Any]
-) -> Iterator[Request]:
-    """What the session's total holds beyond its messages. A fork's total holds less."""
-    used = [step.tokens.counts() for step in billed if step.tokens]
+def _rest(session: Item, total: Tokens, steps: list[Item], known: dict[str, Any]) -> Request | None:
+    """What the session's total holds beyond these steps, or None if it holds less."""
+    used = [step.tokens.counts() for step in steps if step.tokens]
     rest = [whole - sum(parts) for whole, *parts in zip(total.counts(), *used, strict=True)]
-    if min(rest) >= 0:
-        uncached, write, read, output, reasoning = rest
-        cost = (session.cost or 0) - sum(step.cost or 0 for step in billed)
-        name = f"{session.id}/other calls"
-        yield Request(
-            *(uncached, write, read, output + reasoning),
-            reported_cost=cost if cost > 1e-9 else None,
-            thread=name,
-            key=name,
-            time=session.time.get("created"),
-            purpose="other calls",
-            doubt=_REST,
-            **known,
-        )
+    if min(rest) < 0:
+        return None
+    uncached, write, read, output, reasoning = rest
+    cost = (session.cost or 0) - sum(step.cost or 0 for step in steps)
+    name = f"{session.id}/other calls"
+    return Request(
+        *(uncached, write, read, output + reasoning),
+        reported_cost=cost if cost > 1e-9 else None,
+        thread=name,
+        key=name,
+        time=session.time.get("created"),
+        purpose="other calls",
+        doubt=_REST,
+        **known,
+    )

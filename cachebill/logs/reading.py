@@ -13,6 +13,7 @@ from cachebill.logs.folders import files_under, usual_places
 from cachebill.logs.formats import Reader
 from cachebill.logs.ledger import Ledger
 from cachebill.logs.log_file import LogFile
+from cachebill.logs.omissions import Omission
 from cachebill.logs.pool import read_all, workers_for
 
 if TYPE_CHECKING:
@@ -60,7 +61,8 @@ def read_logs(
     places, paths = _places(path)
     ledger, zone, named = Ledger(), zone_of(timezone), set(map(str, paths))
     # Small files first: a request that a resumed session replays then stays with the original.
-    files = sorted(file for file in files_under(paths, ledger.omissions) if file[0])
+    found = sorted(files_under(paths, ledger.omissions))
+    files = [(size, file) for size, file in found if size]
     sizes = [size for size, _ in files]
     jobs = [(LogFile(Path(file), zone), file in named, reader) for _, file in files]
     spread = parallel and reader is None  # a user's function may not pickle
@@ -72,6 +74,7 @@ def read_logs(
     requests = ledger.finish()
     omissions = sorted(ledger.omissions, key=lambda one: (one.file, one.line or 0))
     if not requests and (omissions or not recognised):
+        omissions += [Omission(file, None, "the file is empty") for size, file in found if not size]
         reasons = "".join(
             f"\n  {file}{f', line {line}' if line else ''}: {reason}"
             for file, line, reason in omissions[:10]

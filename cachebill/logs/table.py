@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from cachebill.logs.omissions import Omission, sentence_for
 from cachebill.logs.request import RARE_PARTS, Request, fields_from
 from cachebill.providers.model_names import family
-from cachebill.runs import make_run
+from cachebill.runs import integers, make_run
 
 _NAMES = ("request", "thread", "provider", "model")
 _BUCKETS = ("uncached", "write", "read", "output", "write_long")
@@ -26,7 +26,7 @@ _COLUMNS = {
     **dict.fromkeys((*_BUCKETS, "reasoning", "searches", "blocks"), "Int64"),
     **dict.fromkeys(_TEXTS, "str"),
     **dict.fromkeys(("resumed", "summed"), "bool"),
-    **dict.fromkeys(("reported_cost", "time"), "float"),
+    "reported_cost": "float",
 }
 _ZERO_FOR_UNKNOWN = ("claude-code", "codex", "pi", "opencode")
 _ANTHROPIC_API = re.compile(r"anthropic|bedrock|vertex")
@@ -37,17 +37,15 @@ def as_run(requests: list[Request], omissions: list[Omission]) -> pd.DataFrame:
     if any(request.passes for request in requests):
         rows = [row for request in requests for row in _passes(request)]
 
-    # One pass over the requests; a pass for each column would take several times as long.
-    values = chain.from_iterable(map(attrgetter(*_COLUMNS), rows))
-    cells = np.fromiter(values, object, len(rows) * len(_COLUMNS)).reshape(-1, len(_COLUMNS))
-    raw = dict(zip(_COLUMNS, cells.T, strict=True))
+    def column(name: str) -> list[Any]:
+        return list(map(attrgetter(name), rows))
 
     # A request without a time stays behind the one that it was logged after.
-    seconds = pd.Series(raw.pop("time").astype(float))
-    filled = seconds.groupby(raw["thread"], dropna=False).ffill() if seconds.hasnans else seconds
+    seconds = filled = pd.Series(np.array(column("time"), float))
+    if seconds.hasnans:
+        filled = seconds.groupby(pd.Series(column("thread"), dtype=object), dropna=False).ffill()
     order = np.argsort(filled.to_numpy(), kind="stable")
-    columns = {name: _typed(column[order], _COLUMNS[name]) for name, column in raw.items()}
-    del cells, raw
+    columns = {name: _typed(column(name), kind).take(order) for name, kind in _COLUMNS.items()}
     micros = np.round(seconds.to_numpy()[order] * 1e6).astype("datetime64[us]")
     # make_run checks and copies what it is given, so it gets only the columns that every run has.
     usual = {name: columns.pop(name) for name in (*_NAMES, *_BUCKETS)}
@@ -57,18 +55,19 @@ def as_run(requests: list[Request], omissions: list[Omission]) -> pd.DataFrame:
     columns["sequence"] = np.arange(len(run))
     cell = sentence_for(omissions) if omissions else None
     columns["left_out"] = pd.Series([cell] * len(run), dtype=object)
-    for name, column in columns.items():
-        run[name] = column
+    for name, values in columns.items():
+        run[name] = values
     _add_extras(run, [rows[position].extra for position in order.tolist()])
     _blank_unreported_writes(run)
     return run
 
 
-def _typed(values: Any, kind: str) -> Any:
-    if kind == "Int64":
-        missing = np.equal(values, None)  # type: ignore[call-overload]
-        return pd.arrays.IntegerArray(np.where(missing, 0, values).astype(np.int64), missing)
-    return pd.array(values, dtype="str", copy=False) if kind == "str" else values.astype(kind)
+def _typed(values: list[Any], kind: str) -> Any:
+    if kind != "str":
+        return integers(np.array(values, float)) if kind == "Int64" else np.array(values, kind)
+    if not any(values):  # as in most columns, and pandas is slow to convert each None
+        return pd.array([None], dtype="str").repeat(len(values))
+    return pd.array(values, dtype="str")
 
 
 def _add_extras(run: pd.DataFrame, extras: list[dict[str, Any] | None]) -> None:

@@ -134,6 +134,15 @@ def test_claude_code_sizes_a_result_without_its_second_copy(read, size):
     assert set(run["project"]) == {"shop"}
 
 
+@pytest.mark.parametrize("size", [10, 9000])
+def test_a_tool_results_size_is_its_content_alone(read, size):
+    call = {"content": [{"type": "tool_use", "id": "t", "name": "Read"}]}
+    result = tool_result("x" * size, toolUseResult={})
+    result["message"]["content"][0]["is_error"] = False
+    run = read([claude(message=call), result, claude("b", 1)])
+    assert arrived(run)[1] == [["tool:Read", size + 2]]
+
+
 def test_replies_whose_ids_were_blanked_out_all_count(read):
     lines = [claude("REDACTED", n, usage=cached(K, n * K)) for n in range(3) for _ in range(2)]
     assert len(read(lines)) == 3
@@ -273,6 +282,17 @@ def test_opencode_2_with_its_title_call(read):
     assert (len(run), dollars(run), reasons(run)) == (4, 0.901, "")
     assert counts(run[run["model"].isna()]) == [[500, None, 0, 20]]
     assert kinds(run) == [["user"], ["tool:read"], ["summary"]]
+
+
+def test_a_forked_opencode_sessions_title_call_is_billed_once(tmp_path):
+    reply = {"time": {"created": START + 60}, "tokens": {"input": 100 * K}, "cost": 0.3}
+    save(tmp_path / "export.json", SESSION)
+    for copied in (0, 3):  # whether or not the fork's total holds the copies
+        total = {"tokens": {"input": (1 + copied) * 100 * K + 700}, "cost": 0.302 + 0.3 * copied}
+        fork = opencode2(*SESSION["messages"], reply, id="f", time={"created": START + 50}, **total)
+        run = cb.read_logs(save(tmp_path / "fork.json", fork).parent)
+        assert run.loc[run["model"].isna(), "uncached"].tolist() == [500, 700]
+        assert (len(run), dollars(run), reasons(run)) == (6, 1.203, "")
 
 
 def test_each_step_of_an_opencode_message_is_a_request(read):

@@ -455,6 +455,18 @@ def test_an_empty_or_missing_folder_says_where_it_looked(tmp_path):
         assert str(path) in str(error.value)
 
 
+def test_an_empty_file_is_named_as_empty_and_leaves_other_logs_whole(tmp_path):
+    empty = save(tmp_path / "empty.jsonl", b"")
+    with pytest.raises(NoLogsError, match="empty.jsonl: the file is empty"):
+        cb.read_logs(empty)
+    assert cb.left_out(cb.read_logs([empty, save(tmp_path / "s.jsonl", [claude()])])).empty
+
+
+def test_lines_may_end_in_cr_alone(read):
+    lines = lines_of([claude(), claude("b", 1)])
+    assert read(lines.replace(b"\n", b"\r")).equals(read(lines))
+
+
 def test_with_no_path_the_agents_folders_are_read(home, monkeypatch):
     with pytest.raises(NoLogsError, match=r"\.codex"):
         cb.read_logs()

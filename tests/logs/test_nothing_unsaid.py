@@ -84,6 +84,27 @@ def test_usage_in_an_unknown_field_of_any_record_is_listed(read, name):
             assert cb.left_out(run)["line"].tolist() == [position + 1], (position, planted)
 
 
+@pytest.mark.parametrize("planted", [*PLANTED, [{"input_tokens": 7}], {"input_tokens": "7"}])
+def test_a_field_that_was_harmless_in_earlier_replies_is_still_searched(read, planted):
+    for place in (lambda value: {"novel": value}, lambda value: {"message": {"novel": value}}):
+        values = ["text", 5, {"steps": 5}, planted]
+        run = read([claude(f"m{n}", n, **place(value)) for n, value in enumerate(values)])
+        assert (len(run), cb.left_out(run)["line"].tolist()) == (4, [4])
+
+
+@pytest.mark.parametrize("size", [10, 9000])
+def test_a_count_beside_a_tool_result_is_listed(read, size):
+    count, copy = {"routerInputTokens": 7}, {"toolUseResult": {"stdout": "x" * size}}
+    result = tool_result("x" * size)
+    for line in (count | result | copy, result | count | copy, result | copy | count):
+        assert cb.left_out(read([claude(message=CALL), line]))["line"].tolist() == [2]
+
+
+def test_a_count_that_was_zero_in_earlier_replies_is_listed(read):
+    run = read([claude(f"m{n}", n, routerInputTokens=n) for n in range(2)])
+    assert cb.left_out(run)["line"].tolist() == [2]
+
+
 @formats
 @pytest.mark.parametrize("field", ["video_input_tokens", "mystery"])
 def test_an_unknown_count_in_a_usage_is_listed_unless_it_is_zero(read, name, field):
