@@ -117,12 +117,14 @@ def _takes_tool_result(data: bytes, start: re.Match[bytes], callers: Callers) ->
     close = end = data.rfind(b'}]},"', begin, copy + 2 if copy > 0 else copy)
     if data[close - 1] != _QUOTE:
         end = data.rfind(b',"is_error":', begin, close)
-    if close < 0 or end < 0 or call not in callers:
+    elif data.find(b'},{"', max(begin, close - _TAIL), close) > 0:
+        return False  # a short text follows the result
+    if close < 0 or end < 0 or call not in callers or data.find(b"{", end, copy) > 0:
         return False
-    since, fields = callers[call], data[:begin] + data[end:copy]
+    since = callers[call]
     several = len(since.tools) > 1 and data.find(b'"tool_use_id"', begin, end) > 0
-    tail = data[max(copy, len(data) - _TAIL) :]
-    if several or data.find(b"{", end, copy) > 0 or may_hold_counts(fields + tail):
+    around = data[:begin] + data[end:copy] + data[max(copy, len(data) - _TAIL) :]
+    if several or may_hold_counts(around):
         return False
     del callers[call]
     since.result(since.tools.pop(call, None), end - begin)

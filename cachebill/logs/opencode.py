@@ -123,9 +123,9 @@ def requests_of(log: LogFile, export: Export) -> Iterator[Request]:
             if state := part.state:
                 size = len(state.output) + len(state.content) + len(state.error)
                 since.result(part.tool or part.name, size)
-    if total := session.tokens:  # a fork's total may leave out what it copied
-        if rest := _rest(session, total, billed, known) or _rest(session, total, own, known):
-            yield rest
+    # A fork's total may leave out what it copied.
+    if rest := _rest(session, billed, known) or _rest(session, own, known):
+        yield rest
 
 
 def _request(tokens: Tokens, info: Item, cost: float | None, **known: Any) -> Request:
@@ -146,8 +146,10 @@ def _request(tokens: Tokens, info: Item, cost: float | None, **known: Any) -> Re
     )
 
 
-def _rest(session: Item, total: Tokens, steps: list[Item], known: dict[str, Any]) -> Request | None:
-    """What the session's total holds beyond these steps, or None if it holds less."""
+def _rest(session: Item, steps: list[Item], known: dict[str, Any]) -> Request | None:
+    """What the session's total holds beyond these steps. None if it holds less, or has none."""
+    if not (total := session.tokens):
+        return None
     used = [step.tokens.counts() for step in steps if step.tokens]
     rest = [whole - sum(parts) for whole, *parts in zip(total.counts(), *used, strict=True)]
     if min(rest) < 0:

@@ -142,6 +142,10 @@ def test_a_tool_results_size_is_its_content_alone(read, size):
     run = read([claude(message=call), result, claude("b", 1)])
     assert arrived(run)[1] == [["tool:Read", size + 2]]
 
+    result["message"]["content"].append({"type": "text", "text": "go on"})
+    run = read([claude(message=call), result, claude("b", 1)])
+    assert arrived(run)[1] == [["tool:Read", size + 2], ["user", 7]]
+
 
 def test_replies_whose_ids_were_blanked_out_all_count(read):
     lines = [claude("REDACTED", n, usage=cached(K, n * K)) for n in range(3) for _ in range(2)]
