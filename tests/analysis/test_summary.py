@@ -140,7 +140,7 @@ def test_help_does_not_wait_for_pandas():
 
 def test_the_bill_opens_with_the_total_then_three_fixes_then_what_it_was_spent_on():
     parts = repr(cb.summary(cb.session("evening"), "UTC")).split("\n\n")
-    assert parts[0] == "$30.33 for 439 requests from 2025-11-20 to 2025-11-21"
+    assert parts[0] == "$30.33 for 439 requests from 2025-11-20 to 2025-11-21."
     assert [part[:9] for part in parts[2:5]] == ["1. Save $", "2. Save $", "3. Save $"]
     assert parts[5].startswith("What it was spent on")
     assert parts[5].splitlines()[2].split() == ["breaks", "$14.21", "47%"]

@@ -14,6 +14,7 @@ def test_the_panel_shows_what_its_answers_say():
         for name in ("mended", "context", "output")
     }
     assert min(saved, key=saved.get) == "output"
+    assert max(saved, key=saved.get) == "context"
     assert at(mended=100)["planned"] > at()["now"] / 3 > at(mended=0, context=90)["planned"]
 
 

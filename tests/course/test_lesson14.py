@@ -10,7 +10,7 @@ from builders.panels import number, panel_of
 def test_the_sums_by_hand_come_close_to_the_modules():
     names = work_through(lesson("14")).names
     by_hand, spent = names["by_hand"], names["spent"]
-    assert list(by_hand.nlargest(2).index) == ["earlier replies", "tool:read"]
+    assert list(by_hand.nlargest(2).index) == ["earlier replies", "tool: read"]
     assert by_hand.sum() == approx(spent.drop(["breaks", "output"]).sum(), rel=0.02)
     assert by_hand["earlier replies"] == approx(spent["earlier replies"], rel=0.02)
 
@@ -32,10 +32,16 @@ def test_the_panel_shows_what_its_answers_say():
         return number(at(**settings)["Net saving"].replace("−$", "-"))
 
     assert saving(cap=100) > saving(cap=1000) > saving() == 2.23
-    assert saving(cap=100, again=50) < 0 < saving(cap=1000, again=50)
+    assert saving(cap=100, again=75) < 0 < saving(cap=1000, again=75)
+    assert at()["Bill without breaks"] == "$16.12"
     assert saving(name="pauses") < 0.03 * cb.sessions().loc["pauses", "cost"]
     for name, largest in {"big-head": "start of the prompt", "pauses": "earlier replies"}.items():
         assert next(iter(at(name=name))) == largest
+
+
+def test_the_breaks_nearly_double_what_the_cap_would_save():
+    rewritten = work_through(lesson("14")).names["rewritten"]
+    assert rewritten * (3.75 - 0.30) / 1e6 == approx(2.07, abs=0.005)
 
 
 def test_the_largest_cut_of_the_last_exercise_saves_the_least():

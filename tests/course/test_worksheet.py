@@ -86,6 +86,13 @@ def test_idle_days_stay_in_the_chart(sheet):
     assert len({row["x"] for row in charts[1].datasets["rows"]}) == 5
 
 
+def test_short_periods_carry_a_warning_and_growth_is_by_project(sheet):
+    run = every_day(2).assign(project="shop", output=[0, 10_000])
+    text, _ = sheet(run)
+    assert "under three days of work" in text
+    assert "What grew most project before after growth shop" in text
+
+
 def test_a_period_with_no_requests_is_not_compared(sheet):
     text, _ = sheet(every_day(30)[::29])
     assert "for 0 requests" not in text
