@@ -71,7 +71,8 @@ class Summary:
         if self.total["cost"] is None:
             return Page("No fix can be ranked without a price.")
         advice = "{action} {finding} See lesson {lesson:02}.".format_map
-        others = [f"With no sure saving: {advice(fix)}" for fix in _records(self.other_fixes)]
+        other = "This has no sure saving: {finding} What to do: {action} See lesson {lesson:02}."
+        others = list(map(other.format_map, _records(self.other_fixes)))
         if self.fixes.empty:
             return Page("No fix was found that would save a cent or more.", *others)
         saved, cost = self.fixes["dollars"].sum(), self.total["cost"]

@@ -107,5 +107,6 @@ def test_a_pause_gets_one_piece_of_advice(pause, advised):
 
 
 def test_the_summary_names_a_large_break_that_promises_no_saving():
-    text = repr(cb.summary(agent(pause=4000)).best_fixes())
-    assert "With no sure saving: Finish or compact the work before a long pause." in text
+    last = cb.summary(agent(pause=4000)).best_fixes().parts[-1]
+    assert last.startswith("This has no sure saving: 5 breaks read nothing, all after a pause.")
+    assert "Finish or compact the work before a long pause." in last

@@ -87,10 +87,10 @@ def test_idle_days_stay_in_the_chart(sheet):
 
 
 def test_short_periods_carry_a_warning_and_growth_is_by_project(sheet):
-    run = every_day(2).assign(project="shop", output=[0, 10_000])
-    text, _ = sheet(run)
+    lines = [*every_day(2), claude("extra", 60, "extra")]
+    text, _ = sheet([line | {"cwd": "/code/shop"} for line in lines])
     assert "under three days of work" in text
-    assert "What grew most project before after growth shop" in text
+    assert "What grew most project before after growth shop $0.30 $0.60 $0.30" in text
 
 
 def test_a_period_with_no_requests_is_not_compared(sheet):
