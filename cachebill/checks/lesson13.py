@@ -12,7 +12,6 @@ CARD = price_of("claude-sonnet-4-5", on="2025-12-28")
 READ = CARD.read or 0
 
 _TASK, _THIRTY = 8_000 + 3_500 * np.arange(50), 8_000 + 3_000 * np.arange(30)
-_NOT_FIRST = "That step is wrong too, but an earlier one is wrong first."
 _FORM = (
     'The answer is a dict such as {"slip": "a", "figure": 1.5}: the letter of the first wrong '
     "step, in quotes, and the right figure, as a number."
@@ -53,9 +52,12 @@ _WINDOW = np.minimum(_THIRTY, 30_000).sum() * CARD.input / 1e6
 EXERCISES = {
     "append": _claim(
         "b",
-        {"a": "That is how the task is defined.", "c": _NOT_FIRST},
+        {
+            "a": "That is how the task is defined.",
+            "c": "That step is wrong too, but an earlier one is wrong first.",
+        },
         _appending(_TASK),
-        "The reads were undercounted, and the new tokens were not priced as writes.",
+        "The reads left out the first 8k, and the new tokens were not priced as writes.",
         {
             "Step c is wrong too: new tokens are written.": _appending(_TASK, CARD.input),
             "Nearly. Turn 1 is only 8k written, so work it out too.": (
@@ -72,7 +74,10 @@ EXERCISES = {
     ),
     "ratio": _claim(
         "a",
-        {"b": _NOT_FIRST, "c": "The division is right; its inputs are not."},
+        {
+            "b": "That is the larger slip, but not the first. How long is the first prompt?",
+            "c": "The division is right; its inputs are not.",
+        },
         _WINDOW / _appending(_THIRTY),
         "The window does cost more, but nowhere near 48 times.",
         {
@@ -85,7 +90,7 @@ EXERCISES = {
         "c",
         {"a": "That is what lesson 07 showed.", "b": "That holds, when the whole prompt is lost."},
         CARD.write / READ,
-        "No break can cost more than write divided by read.",
+        "A break multiplies a token's cost by at most the write price over the read price.",
         {"The lost tokens are written, at a premium.": CARD.input / READ},
     ),
     "hit-rate": _claim(
@@ -108,7 +113,12 @@ EXERCISES = {
         },
         50_000 * (3 * CARD.write + 47 * READ) / 1e6,
         "More rebuilds cannot cost less.",
-        {"A turn that writes does not also read.": 50_000 * (3 * CARD.write + 50 * READ) / 1e6},
+        {
+            "A turn that writes does not also read.": 50_000 * (3 * CARD.write + 50 * READ) / 1e6,
+            "That still has 49 reads, but a turn that rebuilds does not also read.": (
+                50_000 * (3 * CARD.write + 49 * READ) / 1e6
+            ),
+        },
     ),
     "agents": _claim(
         "b",

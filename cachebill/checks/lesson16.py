@@ -69,7 +69,7 @@ EXERCISES = {
         nudge='Answer with one of: "hour", "share", "trim".',
         slips={
             "The hour prevents some losses, but raises the price of every write. Price it with "
-            "month().": "hour",
+            "month(), using the card and the lost share in the question.": "hour",
             "Sharing the head does save money, but the head is still read on every turn. Another "
             "change saves more.": "share",
         },

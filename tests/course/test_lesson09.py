@@ -99,3 +99,18 @@ def test_a_window_on_sonnet_4_5(marks, right):
 def test_only_the_summariser_with_the_same_system_prompt_reads_the_history():
     first, same, own = names_of("09")["api"].run.to_dict("records")
     assert (same["read"], own["read"]) == (first["write"], 0)
+
+
+def test_compacting_late_costs_far_more_with_the_real_sessions_small_turns():
+    names = names_of("09")
+    assert names["late"] / names["early"] == pytest.approx(30.57 / 21.29, abs=0.001)
+    assert names["step"] < 3_500 / 2 and names["output"] < 1_300 / 2
+    turns, opus = len(names["size"]), names["opus"]
+    late, early = (names["compacting"](turns, t, card=opus) for t in (180_000, 70_000))
+    assert 1 < late / early < 1.15
+
+
+def test_compaction_is_cheapest_in_no_row_of_the_rule_of_thumb():
+    cheapest = names_of("09")["table"].idxmin(axis=1)
+    assert set(cheapest.loc[:15]) == {"append only"}
+    assert set(cheapest.loc[20:]) == {"sub-agents"}

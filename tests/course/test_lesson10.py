@@ -69,3 +69,14 @@ def test_a_deferred_tool_is_paid_for_once_it_is_found_and_breaks_nothing():
     (before, after), one_tool = run.to_dict("records"), 280
     assert after["read"] == before["write"] < 11 * one_tool
     assert one_tool < after["write"] < 2 * one_tool
+
+
+def test_a_turn_to_brief_each_sub_agent_uses_up_nearly_all_of_the_hierarchys_gain():
+    teams = names_of("10")["schedules"](8, 5)
+    briefed = [("lead", [agent]) for agent in range(8)] + teams["hierarchy"]
+    loop, plain, with_briefs = (
+        names_of("10")["team_bill"](schedule)["cost"].sum()
+        for schedule in (teams["one loop"], teams["hierarchy"], briefed)
+    )
+    assert 0 < loop - with_briefs < 0.1 * (loop - plain)
+    assert set(names_of("10")["table"].idxmin(axis=1)) == {"sequence"}

@@ -51,27 +51,46 @@ def test_the_lifetimes_are_the_published_ones_and_gemini_has_none(names):
 
 
 def test_the_evening_loses_a_prefix_at_each_of_its_37_breaks(names):
-    evening = names["steps"].query("session == 'evening'")
+    evening = names["gaps"].query("session == 'evening'")
     assert (len(evening), (evening["minutes"] > 5).sum()) == (438, 4)
     assert names["lost_at"](evening, 5).sum() == pytest.approx(37, abs=0.01)
 
 
 def test_the_sample_is_as_described(names):
-    steps = names["steps"]
-    sessions = cb.sessions().loc[steps["session"].unique()]
+    gaps = names["gaps"]
+    sessions = cb.sessions().loc[gaps["session"].unique()]
     assert (len(sessions), sessions["agent"].nunique()) == (9, 3)
-    assert steps["session"].isin(["evening", "long-context"]).mean() == pytest.approx(0.5, abs=0.02)
-    assert steps["missed"].between(0, 1).all() and (steps["minutes"] >= 0).all()
+    assert gaps["session"].isin(["evening", "long-context"]).mean() == pytest.approx(0.5, abs=0.02)
+    assert gaps["missed"].between(0, 1).all() and (gaps["minutes"] >= 0).all()
 
 
 def test_what_to_ask_for(names):
     sonnet = names["ranges"][SONNET]
     assert [round(sonnet[case] / 1000) for case in ("middle", "worst")] == [138, 171]
+    assert round(names["changed"]["turns in a run"] / 1000) == 184
+    assert max(names["shares"], key=names["shares"].get) == "pauses"
 
 
-def test_drawn_days_lie_within_a_few_hundredths_of_the_forecast(names):
+def test_the_rows_shown_hold_a_long_pause_and_a_whole_miss(names):
+    evening = names["gaps"].query("session == 'evening'")
+    assert 9 < evening.loc[5, "minutes"] < 10
+    assert evening.loc[8, "minutes"] < 5 and evening.loc[8, "missed"] > 0.999
+
+
+@pytest.mark.parametrize("lost", [0, 0.25, 1])
+def test_a_shared_head_is_read_on_the_first_turn_and_after_each_loss(names, lost):
+    saved = names["run_cost"](30, lost) - names["run_cost"](30, lost, shared=12_000)
+    assert saved == pytest.approx((1 + 29 * lost) * 12_000 * (2.5 - 0.2) / 1e6)
+
+
+def test_one_run_that_reads_nothing_sets_off_only_the_alert_for_a_run(names):
+    day = cb.make_run(thread="one run", model=SONNET, **names["counts"])
+    assert names["alerts"](day, on=ON) == ["A run cost $3.63, over $1.01."]
+
+
+def test_drawn_days_lie_within_two_per_cent_of_the_forecast(names):
     ratios = np.array(names["days"]) * 30 / names["middle"]
-    assert 0.97 < ratios.min() < 1 < ratios.max() < 1.03
+    assert 0.98 < ratios.min() < 1 < ratios.max() < 1.02
 
 
 def test_the_panel_shows_what_its_answers_say(names):
