@@ -8,7 +8,7 @@ from typing import Any
 from cachebill.display.escaping import printable
 from cachebill.prompts.bodies import lay_out, rules_for
 from cachebill.prompts.causes import cause_of
-from cachebill.prompts.fields import lookup
+from cachebill.prompts.fields import as_json, lookup
 from cachebill.prompts.parts import LEVELS
 from cachebill.prompts.texts import shared_length
 from cachebill.prompts.workload import named_errors
@@ -38,7 +38,7 @@ class Difference:
         cause = f"{self.cause} ({self.setting})" if self.setting else self.cause
         return (
             f"The prefix breaks in {self.level}{place}. Likely cause: {cause}. "
-            f"About {self.tokens_lost:,} tokens lost."
+            f"About {self.tokens_lost:,} token{'s' * (self.tokens_lost != 1)} lost."
         )
 
     def __repr__(self) -> str:
@@ -100,7 +100,13 @@ def first_difference(
     for name, setting in (old.settings | new.settings).items():
         values = [s.settings[name].value if name in s.settings else _UNSET for s in (old, new)]
         if values[0] != values[1] and LEVELS.index(setting.level) <= LEVELS.index(part.level):
-            texts = _around(*values)
+            # A default counts as not set, but the message shows it if the request stated it.
+            sent = [lookup(body, name) for body in (before, after)]
+            shown = [
+                as_json(stated, name) if value == _UNSET and stated is not None else value
+                for value, stated in zip(values, sent, strict=True)
+            ]
+            texts = _around(*shown)
             return Difference(setting.level, None, None, *texts, lost_from(at), _SETTING, name)
     was, now = stored[at].text, new.parts[at].text if at < len(new.parts) else ""
     if was == now and at < len(new.parts):

@@ -17,9 +17,8 @@ from unittest.mock import patch
 import pandas as pd
 import time_machine
 
-from cachebill.runs import prompts
 from cachebill.testing.clock import START, STEP
-from cachebill.testing.leaks import Allow, find_leak
+from cachebill.testing.leaks import Allow, Run, find_leak, uncached_history, unmarked_head
 from cachebill.testing.replies import Body, Line, Replies, script_of
 from cachebill.testing.server import stand_in
 
@@ -79,8 +78,7 @@ def assert_cached(
         )
     if leak := find_leak(*runs, allow, began, callable(agent)):
         raise AssertionError(leak)
-    run = api.run
-    return Passed(run, _summary(run.iloc[: ends[0]]))
+    return Passed(api.run, _summary(runs[0]))
 
 
 def _ticking(replies: Replies, tick: Callable[[], None]) -> Callable[[Body], Line]:
@@ -118,14 +116,17 @@ def _spawn(command: Command, url: str, seed: int, timeout: float) -> None:
         raise AssertionError(f"The agent's command exited with {done.returncode}:\n{said}")
 
 
-def _summary(first: pd.DataFrame) -> str:
-    if first["thread"].duplicated().any():
-        share = first["read"].sum() / prompts(first).sum()
-        return (
-            f"No leak in two runs of {len(first)} requests. "
-            f"The first read {share:.0%} of its input."
-        )
-    little = "No conversation went past one request, so only the head was tested. "
-    little += "Give replies with tool calls to test the history."
-    warnings.warn(little, stacklevel=3)
-    return little
+def _summary(run: Run) -> str:
+    """What was shown, with any waste that is no failure. The worst of it is also a warning."""
+    if any(one.before for one in run):
+        warning, head = uncached_history(run), unmarked_head(run)
+        share = sum(one.row["read"] for one in run) / sum(one.size for one in run)
+        shown = f"No {'break' if warning or head else 'leak'} in two runs of {len(run)} requests. "
+        shown += f"The first read {share:.0%} of its input."
+    else:
+        warning = "No conversation went past one request, so only the head was tested. "
+        warning += "Give replies with tool calls to test the history."
+        shown, head = "", unmarked_head(run)
+    if warning:
+        warnings.warn(warning, stacklevel=3)
+    return "\n".join(filter(None, [shown, warning, head]))

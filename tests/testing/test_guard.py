@@ -6,6 +6,7 @@ import re
 import sys
 from datetime import UTC, datetime
 from functools import partial
+from uuid import uuid4
 
 import anthropic
 import pytest
@@ -102,13 +103,17 @@ def test_a_leak_fails_at_its_request_with_a_caret_and_dollars(agent, leak):
     # The first change to the task is lost inside one 128-token block, and costs nothing.
     first = LEAKS[leak] + (agent is chat_agent and leak is mutation)
     assert re.match(rf"Request {first} read", message), message
-    assert re.search(r"\n +\^\n", message) and re.search(r"about \$0\.\d*[1-9]", message)
+    assert re.search(r"\n +\^\n", message)
+    # A window or a summary sends nothing old again, so the dropped text is not paid for.
+    assert re.search(r"about \$0\.\d*[1-9]", message) or leak in (window, summary)
 
 
 @pytest.mark.parametrize("agent", [messages_agent, chat_agent, responses_agent])
 def test_a_clean_agent_passes_with_the_script_restarted(agent):
     passed = cb.assert_cached(agent, READS)
     assert len(passed.run) == 12 and "two runs of 6 requests" in repr(passed)
+    # On gpt-6-sol the only breakpoint is the automatic one, at the end of each request.
+    assert ("No leak" in repr(passed)) == (agent is not responses_agent)
 
 
 def test_a_clock_in_instructions_fails_though_the_server_keeps_the_history():
@@ -122,10 +127,82 @@ def test_the_dollars_are_the_lost_tokens_written_instead_of_read():
     assert f"${stored * (price.write - price.read) / 1000:.2f} in a thousand" in message
 
 
-def test_no_breakpoint_or_a_short_prompt_means_that_nothing_is_cached():
-    def unmarked(request, turn):
-        del request["cache_control"], request["system"][0]["cache_control"]
+def warm_cost(spoil=lambda request, turn: None):
+    """The bill of a second task, measured with no guard."""
+    with cb.stand_in() as api:
+        for task in ("Fix it.", "Mend it"):
+            api.restart(READS)
+            messages_agent(api.url, partial(with_task, task, spoil))
+    return cb.bill(api.run)["cost"].iloc[len(READS) + 1 :].sum()
 
+
+def with_task(task, spoil, request, turn):
+    request["messages"][0]["content"] = task
+    spoil(request, turn)
+
+
+def dollars_in(message):
+    return float(re.search(r"\$([\d.]+) in a thousand", message)[1]) / 1000
+
+
+def head_only(request, turn):
+    del request["cache_control"]
+
+
+def end_only(request, turn):
+    del request["system"][0]["cache_control"]
+
+
+def unmarked(request, turn):
+    del request["cache_control"], request["system"][0]["cache_control"]
+
+
+def stops_marking(request, turn):
+    if turn >= 2:
+        del request["cache_control"]
+
+
+def new_id(request, turn):
+    add_to_system(request, f"{uuid4().hex[:8]} ")
+
+
+@pytest.mark.parametrize("leak", [stops_marking, unmarked, new_id])
+def test_a_failures_dollars_are_the_gap_between_the_leaky_bill_and_the_healthy_one(leak):
+    message = failure(partial(messages_agent, spoil=leak))
+    assert dollars_in(message) == pytest.approx(warm_cost(leak) - warm_cost(), rel=0.01)
+    assert leak is not stops_marking or "4 of the 6 requests" in message
+
+
+def test_a_window_is_not_charged_for_its_newest_result():
+    # It drops all but the newest step, and reads the task, which is all that is sent again.
+    assert "nothing extra" in failure(partial(messages_agent, spoil=window))
+
+
+def test_a_history_that_is_never_cached_passes_with_its_price_and_a_warning():
+    with pytest.warns(UserWarning, match="history is not cached") as caught:
+        passed = cb.assert_cached(partial(messages_agent, spoil=head_only), READS)
+    said = repr(passed)
+    assert "No leak" not in said and str(caught[0].message) in said and "Put a breakpoint" in said
+    assert f"{passed.run['uncached'].iloc[:5].sum():,} tokens" in said
+    assert dollars_in(said) == pytest.approx(warm_cost(head_only) - warm_cost(), rel=0.01)
+
+
+def test_a_head_with_no_breakpoint_passes_on_one_task_and_is_named_on_two():
+    said = repr(cb.assert_cached(partial(messages_agent, spoil=end_only), READS))
+    assert "different tasks will not share" in said and "No leak" not in said
+    tasks = iter(["Fix the total.", "Add a test."])
+    message = failure(lambda url: messages_agent(url, partial(with_task, next(tasks), end_only)))
+    assert "no breakpoint ends them" in message and "Add a test" not in message
+
+
+def test_a_changed_setting_is_shown_as_it_was_sent_though_it_is_the_default():
+    def effort(request, turn):
+        request["output_config"] = {"effort": "high" if turn else "low"}
+
+    assert 'before: "low"\n  after:  "high"' in failure(partial(messages_agent, spoil=effort))
+
+
+def test_no_breakpoint_or_a_short_prompt_means_that_nothing_is_cached():
     assert "add cache_control" in failure(partial(messages_agent, spoil=unmarked))
     short = hello(system="Be brief.", cache_control=MARK)
     assert "under 1,024" in failure(lambda url: claude(url).messages.create(**short))
@@ -220,6 +297,7 @@ messages = []
 for text in ("Fix it.", "Go on."):
     messages.append({{"role": "user", "content": text}})
     body = dict(model="claude-sonnet-5", max_tokens=9, system=system, messages=messages)
+    body["cache_control"] = {{"type": "ephemeral"}}
     urllib.request.urlopen(sys.argv[1] + "/v1/messages", json.dumps(body).encode())
     messages.append({{"role": "assistant", "content": "ok"}})
 """
