@@ -31,8 +31,11 @@ def _support(agent: Callable[[str], Any]) -> Verdict:
     try:
         assert_cached(agent, model)
     except AssertionError as error:
+        opening, *rest = str(error).splitlines()
+        texts = [line.strip() for line in rest if line.startswith(("  before:", "  after:"))]
         where = "Run cb.assert_cached(support_agent, SCRIPT) to see all that it says."
-        return Verdict("wrong", f"{str(error).splitlines()[0]} {where}")
+        shown = f" The text that changed, {' / '.join(texts)}" if texts else ""
+        return Verdict("wrong", f"{opening} {where}{shown}")
     if missing := [policy for policy in _POLICIES if not all(policy in text for text in sent)]:
         return Verdict("wrong", f'The cache holds, but the model no longer sees "{missing[0]}"')
     first, last = (re.findall(r"Ticket \d+", text) for text in (sent[0], sent[-1]))
@@ -59,7 +62,7 @@ EXERCISES = {
     "support": _support,
     "plugins": Exercise(
         "command",
-        why="Each run then has a process, and a hash seed, of its own.",
+        why="Each run then has a process of its own, with its own order for sets.",
         nudge='Answer "turns", "function" or "command".',
         slips={
             "Two turns of one run share a process, so the set keeps its order.": "turns",

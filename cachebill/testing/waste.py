@@ -29,7 +29,7 @@ def stored(one: Exchange) -> int:
 
 def head(one: Exchange) -> int:
     """The tokens that every task could share: to the system prompt's last breakpoint, or end."""
-    parts = [part for part in one.parts if part.level != "messages"]
+    parts = one.head
     marked = [n for n, part in enumerate(parts, 1) if part.markers and part.level == "system"]
     return readable(one, sum(part.tokens for part in parts[: max(marked, default=len(parts))]))
 
@@ -38,8 +38,9 @@ def entry_within(one: Exchange, tokens: int) -> int:
     """What it lets another request read, if that one repeats only its first `tokens`."""
     if one.rules.style == "prefix":
         return readable(one, tokens)
-    ends = list(accumulate(part.tokens for part in one.parts))
-    marks = [ends[index] for index in lay_out(one.body, one.rules).prompt.breakpoints()]
+    prompt = lay_out(one.body, one.rules).prompt
+    ends = list(accumulate(block.tokens for block in prompt.blocks))
+    marks = [ends[index] for index in prompt.breakpoints()]
     return readable(one, max((end for end in marks if end <= tokens), default=0))
 
 

@@ -20,7 +20,6 @@ def audited():
     cells = cells_of(lesson("12"))
     (solution,) = [code for cell in cells for code in solution_code(cell) if "12-budget" in code]
     run_cell(solution, names)
-    run_cell(source_with("= play(build_request)"), names)
     return names, panel
 
 
@@ -38,6 +37,17 @@ def test_the_panel_answers_its_questions():
     assert logs == [True, False, False, True]
 
 
+def test_the_audit_starts_from_the_inherited_code():
+    names = work_through(lesson("12")).names
+    assert names["play"](names["build_request"])[1] == names["play"](names["inherited"])[1]
+
+
+def test_one_needed_tool_is_never_called():
+    last = work_through(lesson("12")).names["turns"]()[0][-1]
+    needed = {tool["name"] for tool in last.tools if tool["name"].startswith("repo_")}
+    assert len(needed) == 4 and len(needed - {step.tool for step in last.steps}) == 1
+
+
 def test_an_open_panel_draws_the_latest_run_only():
     names, panel = audited()
     panel.set(turn=5)
@@ -50,4 +60,4 @@ def test_an_open_panel_draws_the_latest_run_only():
 def test_the_test_fails_the_inherited_agent_and_passes_the_audited_one():
     with pytest.raises(AssertionError, match="reordered tools"):
         cb.assert_cached(work_through(lesson("12")).names["agent"])
-    assert "two runs of 6 requests" in repr(cb.assert_cached(audited()[0]["agent"]))
+    assert "No leak in two runs of 6 requests" in repr(cb.assert_cached(audited()[0]["agent"]))

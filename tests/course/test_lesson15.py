@@ -13,13 +13,15 @@ from builders.panels import number, panel_of
 from builders.pasted import pasted
 from cachebill.checks.lesson15 import load_policies
 
+EACH, ONCE = "Monthly waste, clock on each request", "Monthly waste, clock once a run"
+
 
 def test_the_panel_shows_what_its_answers_say():
     at = panel_of("15")
     short, usual, long = (at(requests=n) for n in (1, 4, 50))
-    assert short["Wasted on each request"] == short["Wasted once a run"]
-    assert short["Wasted once a run"] == long["Wasted once a run"]
-    assert number(long["Wasted on each request"]) > number(usual["Wasted on each request"])
+    assert short[EACH] == short[ONCE]
+    assert short[ONCE] == long[ONCE]
+    assert number(long[EACH]) > number(usual[EACH])
     assert 3 < number(at(head=50_000)["Once a run ÷ in a message"]) < 4
 
 
@@ -58,6 +60,7 @@ def test_the_pasted_log_is_billed_and_holds_no_text(tmp_path, monkeypatch):
     "policies, ticket, words",
     [
         (load_policies, "Ticket {}", "second run"),
+        (load_policies, "Ticket {}", "Never show a card"),
         (list, "Ticket {}", "no longer sees"),
         (lambda: sorted(load_policies()), "Help.", "its own"),
         (lambda: sorted(load_policies()), "Ticket 1", "its own"),

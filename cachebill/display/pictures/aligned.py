@@ -26,7 +26,7 @@ def two_prompts() -> Figure:
 
 def hidden_breaks() -> Figure:
     """Three changes in one request, mended from the front."""
-    names = ["tools", "system", "task", "step 1", "step 2", "new"]
+    names = [*(f"block {letter}" for letter in "ABCDE"), "new"]
     rows = {}
     for mended, label in enumerate(["no fix", "one fix", "two fixes", "three fixes"]):
         blocks = [name + "\nchanged" * (mended <= n < 3) for n, name in enumerate(names)]
