@@ -45,14 +45,14 @@ def _message(one: Exchange) -> Body:
         blocks.append(
             {"type": "tool_use", "id": name, "name": tool, "input": json.loads(arguments)}
         )
-    write = row["write"] or 0
+    write, finished = row["write"] or 0, "tool_use" if calls else "end_turn"
     return {
         "id": f"msg_{one.number:04}",
         "type": "message",
         "role": "assistant",
         "model": one.body["model"],
         "content": blocks,
-        "stop_reason": "tool_use" if calls else "end_turn",
+        "stop_reason": "max_tokens" if one.body["max_tokens"] == 0 else finished,
         "stop_sequence": None,
         "usage": {
             "input_tokens": row["uncached"],

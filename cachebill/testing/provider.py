@@ -71,7 +71,8 @@ class StandIn:
             moved = self._seconds if self._seconds > self._cache_seconds else None
             row = self._cache.send(body, moved, body["model"])
             self._cache_seconds = self._seconds
-            reply = reply_of(self._script(sent), number)
+            is_ping = sent.get("max_tokens") == 0  # it asks for no reply, and uses up none
+            reply = reply_of([] if is_ping else self._script(sent), number)
             row["time"] = self._start + timedelta(seconds=self._seconds)
             row["seconds"] = self._seconds
             row["output"] = ceil(reply.size / BYTES_PER_TOKEN)

@@ -154,6 +154,7 @@ def test_a_ping_with_adaptive_thinking_reads_the_cache():
         first = claude(api.url).messages.create(**body)
         ping = claude(api.url).messages.create(**body | {"max_tokens": 0})
     assert ping.usage.cache_read_input_tokens == first.usage.cache_creation_input_tokens > 0
+    assert (ping.content, ping.usage.output_tokens, ping.stop_reason) == ([], 0, "max_tokens")
 
 
 def test_openai_refusals_and_an_unknown_model():
