@@ -48,7 +48,7 @@ def changed_keys(change: Any, words: Sequence[str]) -> Figure:
     cells = table.rename_axis("layer").reset_index().melt("layer", var_name="word")
     cells["key"] = cells["value"].map(lambda moved: "changed" if moved > 1e-9 else "same")
     base = alt.Chart(cells.round(2)).encode(
-        alt.X("word:N", sort=labels, title=None).axis(labelAngle=-40, labelOverlap=False),
+        alt.X("word:N", sort=labels, title=None).axis(labelAngle=-90, labelOverlap=False),
         alt.Y("layer:N", title=None),
     )
     colours = alt.Scale(domain=["same", "changed"], range=["#E3E3E3", "#F2A680"])
