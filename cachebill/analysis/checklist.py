@@ -164,10 +164,9 @@ def _mapping(billed: pd.DataFrame) -> Finding:
 
 def _per_task(billed: pd.DataFrame, completed: int | None) -> Finding:
     item, cost = "cost per completed task", billed["cost"].sum(skipna=False)
-    if isnan(cost):
-        return Finding(item, "This needs a price for every request.")
-    if completed is None:
-        return Finding(item, "Pass completed=, the number of tasks that succeeded.")
+    if completed is None or isnan(cost):
+        ask = "Pass completed=, the number of tasks that succeeded."
+        return Finding(item, "This needs a price for every request." if isnan(cost) else ask)
     if completed <= 0:
         return Finding(item, "No task succeeded.", "Make it work first.", 9, status="act")
     return Finding(item, f"{cost / completed:,.2f} dollars a completed task.", status="ok")

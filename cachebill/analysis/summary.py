@@ -87,6 +87,10 @@ class Summary:
     def tables(self, *names: str) -> list[Table]:
         """The tables of these names as they are shown, or all of them."""
         found = self.findings.reset_index()[["likely cause", "extra_cost", "lesson", "evidence"]]
+        talks = self.by_conversation
+        unknown = [name for name in ("project", "agent", "start") if talks[name].isna().all()]
+        named = bool(talks["project"].notna().all())  # an id is shown only where a name is missing
+        talks = talks.drop(columns=[*TOKENS, *unknown]).reset_index(drop=named)
         tables = {
             "spent_on": Table("What it was spent on (estimated)", self.spent_on),
             "by": Table(f"By {' and '.join(map(str, self.by.index.names))}", self.by, 100),
@@ -94,9 +98,7 @@ class Summary:
             "buckets": Table("The four buckets", self.buckets),
             "by_day": Table("By day, latest first", self.by_day[::-1], 31),
             "by_model": Table("By model", self.by_model.drop(columns=TOKENS), 30),
-            "by_conversation": Table(
-                "By conversation", _by_name(self.by_conversation.drop(columns=TOKENS))
-            ),
+            "by_conversation": Table("By conversation", talks),
             "unpriced": Table("Left out: no price", self.unpriced),
             "left_out": Table("Left out: not read", self.left_out),
             "doubts": Table("In doubt", self.doubts),
@@ -105,12 +107,6 @@ class Summary:
 
     def _page(self) -> Page:
         return Page(self.opening(), *self.tables(), *self.notes)
-
-
-def _by_name(talks: pd.DataFrame) -> pd.DataFrame:
-    """Conversations by project, agent and start. An id is shown only where those say too little."""
-    unknown = [name for name in ("project", "agent", "start") if talks[name].isna().all()]
-    return talks.drop(columns=unknown).reset_index(drop=bool(talks["project"].notna().all()))
 
 
 def summary(

@@ -142,10 +142,7 @@ class Worksheet:
             return
         before, after = periods.values()
         if not (before["cost"].count() and after["cost"].count()):
-            yield (
-                "One of the last two periods has no priced request, so there is nothing to "
-                'compare. To compare earlier ones, set a last day with "until".'
-            )
+            yield "There is nothing to compare: one of the last two periods has no priced request."
             return
         yield Page(*(_period(dates, run) for dates, run in periods.items()))
         if min(days_of(run, self.zone).nunique() for run in (before, after)) < 3:
