@@ -10,7 +10,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from cachebill.checks.answers import is_blank, is_number, plain, raised, same, shown, wrong_form
-from cachebill.display.escaping import as_html
+from cachebill.files.escaping import as_html
 
 State = Literal["right", "wrong", "blank", "unknown"]
 _LOOKS = {

@@ -7,7 +7,7 @@ import os
 import sys
 from pathlib import Path
 
-from cachebill.display.escaping import printable
+from cachebill.files.escaping import printable
 from cachebill.files.times import moment, zone_of
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from cachebill.display.escaping import as_html, printable
 from cachebill.display.wording import money
+from cachebill.files.escaping import as_html, printable
 
 _DOLLARS = ("cost", "extra_cost", "dollars", "before", "after", "growth")
 _STYLE = "<style>.cachebill-page .dataframe :is(th, td) { text-align: left }</style>"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any
 
-from cachebill.display.escaping import printable
+from cachebill.files.escaping import printable
 from cachebill.prompts.bodies import lay_out, rules_for
 from cachebill.prompts.causes import cause_of
 from cachebill.prompts.fields import as_json, lookup

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from datetime import datetime
 
-from cachebill.display.escaping import printable
+from cachebill.files.escaping import printable
 from cachebill.prompts.difference import first_difference
 from cachebill.testing.clock import stamp_in
 from cachebill.testing.conversations import Exchange
