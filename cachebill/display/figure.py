@@ -28,7 +28,11 @@ _LOOK: Spec = {
     "view": {"stroke": None, "continuousHeight": 230},
     "axis": _TEXT | {"gridColor": "#e6e6e6", "domainColor": "#888888", "tickColor": "#888888"},
     "axisX": {"labelOverlap": True, "labelSeparation": 4},
-    "legend": _TEXT | {"orient": "top", "offset": 8, "labelLimit": 320, "symbolStrokeWidth": 3},
+    "legend": {
+        **_TEXT,
+        **{"orient": "top", "offset": 8, "labelLimit": 320, "symbolStrokeWidth": 3},
+        "layout": {"top": {"anchor": "end"}},  # a wide one then runs over the axis, not the edge
+    },
     "title": {
         **{"anchor": "start", "fontSize": 15, "color": INK},
         **{"subtitleFontSize": 13, "subtitleColor": "#555555"},

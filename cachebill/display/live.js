@@ -35,7 +35,7 @@ export default {
         view?.finalize();
         drawnLayout = undefined;
         const spec = JSON.parse(layout);
-        if (shortWindow.matches) spec.padding = { top: 0, bottom: 0, left: 8, right: 8 };
+        if (shortWindow.matches) spec.padding = { top: spec.vconcat ? 0 : 3, bottom: 0, left: 8, right: 8 };
         if (shortWindow.matches && spec.vconcat) withoutHeading(spec);
         spec.datasets = { ...spec.datasets, ...datasets };
         ({ view } = await vegaEmbed(chart, spec, { mode: "vega-lite" }));

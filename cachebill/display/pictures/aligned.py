@@ -19,7 +19,7 @@ def two_prompts() -> Figure:
     rows = {
         "earlier": (earlier, 0, ""),
         "appended": ([*earlier, "new"], 5, "first differs from the earlier one here"),
-        "changed": (changed, 1, "first differs here, so all that follows is written again"),
+        "changed": (changed, 1, "differs here, so the rest is written again"),
     }
     return _aligned(rows, "Two ways to go on (a sketch)")
 
@@ -39,9 +39,9 @@ def two_runs() -> Figure:
     first = ["tools", "system", "task 1", "file 1", "file 2"]
     rows = {
         "run 1, first": (first[:3], 0, ""),
-        "run 1, second": (first[:4], 3, "check 1: it reads the request before it"),
+        "run 1, second": (first[:4], 3, "check 1: reads the last one"),
         "run 1, third": (first, 4, "check 1 again"),
-        "run 2, first": ([*first[:2], "task 2"], 2, "check 2: it reads the first run's head"),
+        "run 2, first": ([*first[:2], "task 2"], 2, "check 2: reads run 1's head"),
     }
     return _aligned(rows, "The requests of a healthy agent (a sketch)")
 

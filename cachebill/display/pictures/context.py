@@ -10,8 +10,8 @@ from cachebill.display.figure import INK, Figure, figure
 def life_of_a_file() -> Figure:
     """Six requests as columns of blocks, with the file's block coloured by what it pays."""
     sizes = {"head": 3, "file": 4} | {f"step {n}": 1 for n in range(3, 7)}
-    kinds = {"the file, written": COLOURS["write"], "the file, read again": COLOURS["read"]}
-    kinds["the rest of the prompt"] = "#dddddd"
+    kinds = {"file written": COLOURS["write"], "file read again": COLOURS["read"]}
+    kinds["the rest"] = "#dddddd"
     written, read, rest = kinds
     blocks = []
     for turn in range(1, 7):

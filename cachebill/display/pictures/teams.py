@@ -11,17 +11,20 @@ from cachebill.display.figure import INK, OTHERS, Figure, figure
 Schedule = Sequence[tuple[Hashable, Sequence[Hashable]]]
 Point = tuple[float, float]
 _CELL, _RING, _GAP = 132, 50, 17  # pixels: one team's square, its circle, and an arrow's margin
+_WIDTH, _ROW = 340, 160  # the teams wrap into rows that fit a projector
 
 
 def team_graphs(teams: Mapping[str, Schedule]) -> Figure:
     """A circle for each agent that acts, and an arrow to each one that hears its notes."""
     agents, arrows, names = [], [], []
-    edge = 0.0
+    edge, top = 0.0, 0
     for team, schedule in teams.items():
         width = _CELL if any(heard for _, heard in schedule) else _CELL / 2
-        centre, edge = (edge + width / 2, _CELL / 2), edge + width
+        if edge + width > _WIDTH:
+            edge, top = 0.0, top + _ROW
+        centre, edge = (edge + width / 2, top + _CELL / 2), edge + width
         places = _places(schedule, centre)
-        names.append((centre[0], _CELL + 14, team))
+        names.append((centre[0], top + _CELL + 6, team))
         agents += [(*place, str(agent)) for agent, place in places.items()]
         pairs = dict.fromkeys((agent, other) for agent, heard in schedule for other in heard)
         arrows += [_arrow(places[a], places[b]) for a, b in pairs if b in places]
@@ -42,7 +45,7 @@ def team_graphs(teams: Mapping[str, Schedule]) -> Figure:
         layer("names").mark_text(fontSize=14, fontWeight="bold").encode(text="name:N"),
     )
     return figure(
-        chart.properties(title="Who hears whom", width=edge, height=_CELL + 24),
+        chart.properties(title="Who hears whom", width=_WIDTH, height=top + _CELL + 16),
         agents=pd.DataFrame(agents, columns=["x", "y", "name"]),
         arrows=pd.DataFrame(arrows, columns=["x0", "y0", "x", "y", "angle"]),
         names=pd.DataFrame(names, columns=["x", "y", "name"]),
