@@ -38,7 +38,7 @@ def python(project, *arguments):
             "data/prices.csv",
             "sonnet-5,anthropic,2026-09-26,,2,0.2,",
             "sonnet-5,anthropic,2026-09-26,,2,0.21,",
-            NOTEBOOK,
+            f"notebooks/{lesson('02').name}",
             "Cell outputs differ",
         ),
         (
