@@ -53,7 +53,8 @@ def bill(
 
     # What is unknown is missing, never zero.
     unpriced = why_unpriced(tokens, card)
-    costs = {name: np.where(pd.isna(unpriced), column, np.nan) for name, column in costs.items()}
+    priced = pd.isna(unpriced)
+    costs = {name: np.where(priced, column, np.nan) for name, column in costs.items()}
     for bucket in BUCKETS:
         costs[f"{bucket}_cost"][np.isnan(getattr(tokens, bucket))] = np.nan
     added = costs | {"price_row": card.row, "unpriced": unpriced, "price_doubt": card.doubt}
@@ -144,7 +145,8 @@ def take_logged_cost(run: pd.DataFrame, added: dict[str, Any]) -> None:
     """A call that is logged with its cost but with no model counts as a fee of that amount."""
     if "reported_cost" in run:
         logged = run["reported_cost"].to_numpy(float, na_value=np.nan)
-        rows = (added["unpriced"] == NO_MODEL) & (logged > 0)
+        rows = np.flatnonzero(logged > 0)
+        rows = rows[added["unpriced"][rows] == NO_MODEL]
         for name in ("fees", "cost", "no_cache_cost"):
             added[name][rows] = logged[rows]
         added["unpriced"][rows] = None

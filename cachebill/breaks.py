@@ -77,9 +77,12 @@ def history(billed: pd.DataFrame) -> pd.DataFrame:
     reported = {
         name: counts(billed, f"reported_{name}") for name in ("read", "write", "write_long")
     }
-    past = pd.DataFrame(reported | {"prompt": prompts(billed), "blocks": counts(billed, "blocks")})
-    past = past.join(_rules(billed["model"]))
-    past["event"] = billed["event"].map(EVENTS).array if "event" in billed else None
+    past = _rules(billed["model"]).assign(**reported)
+    past["prompt"], past["blocks"] = prompts(billed), counts(billed, "blocks")
+    past["event"] = None
+    if "event" in billed:
+        logged = billed["event"].notna().to_numpy()
+        past.loc[logged, "event"] = billed["event"][logged].map(EVENTS).to_numpy()
     order, threads = time_order(billed), pd.factorize(np.asarray(billed["thread"]))[0]
     past["previous"] = previous = _previous_rows(billed, order, threads)
     # Each model has a cache of its own, even within one thread.
@@ -140,30 +143,32 @@ def as_hits(billed: pd.DataFrame, lost: Floats) -> pd.DataFrame:
     )
 
 
-def _latest_write_was_long(past: pd.DataFrame, order: Rows, cache: Rows) -> "pd.Series[float]":
+def _latest_write_was_long(past: pd.DataFrame, order: Rows, cache: Rows) -> Floats:
     """1 or 0 at each row, going by the last request so far that wrote to the same cache."""
-    long = (past["write_long"] > 0).astype(float).where(past["write"] > 0)
-    return long.iloc[order].groupby(cache[order]).ffill().sort_index()
+    long = np.where(past["write"] > 0, past["write_long"] > 0, np.nan)
+    long[order] = pd.Series(long[order]).groupby(cache[order], sort=False).ffill()
+    return long
 
 
 def _previous_rows(run: pd.DataFrame, order: Rows, threads: Rows) -> Rows:
     """For each row, the position of the one before it in its thread, or -1."""
-    rows = pd.Series(order, index=order)
-    previous = rows.groupby(threads[order], sort=False).shift().sort_index()
-    previous[threads < 0] = np.nan  # its conversation is not known
+    previous = np.empty_like(order)
+    previous[order] = pd.Series(order).groupby(threads[order], sort=False).shift(fill_value=-1)
+    previous[threads < 0] = -1  # its conversation is not known
     if "follows" in run and (forks := run["follows"].notna().to_numpy()).any():
         # A fork goes on from the last request that it replays, in another thread.
         followed = order[run["request"].isin(run["follows"][forks]).to_numpy()[order]]
         row_of = pd.Series(followed).groupby(run["request"].to_numpy()[followed]).last()
-        previous[forks] = run["follows"][forks].map(row_of).to_numpy(float, na_value=np.nan)
+        previous[forks] = run["follows"][forks].map(row_of).fillna(-1)
         place = np.argsort(order)  # a row that claims to follow a later one follows none
-        previous = previous.where(place[previous.fillna(0).astype(int)] < place)
-    return previous.fillna(-1).to_numpy(np.intp)
+        previous[place[previous] >= place] = -1
+    return previous
 
 
 def _rules(models: "pd.Series[Any]") -> pd.DataFrame:
     """The cache rules of each row's model, with NaN for what is unknown."""
-    numbers, names = pd.factorize(np.asarray(models), use_na_sentinel=False)
+    numbers, known = pd.factorize(np.asarray(models))
+    names = np.array([*known, None])  # a missing model's number is -1
     rules = [rules_of(str(name), missing_ok=True) for name in names]
     figures = ["minimum", "lifetime", "long_lifetime", "lookback", "block"]
     table = pd.DataFrame(
@@ -173,4 +178,4 @@ def _rules(models: "pd.Series[Any]") -> pd.DataFrame:
     table["automatic"], table["needs_marks"] = styles == "prefix", styles == "breakpoints"
     families = pd.Series([family(str(name)) for name in names], dtype=object)
     table["family"] = np.where(pd.isna(names), np.nan, families.factorize()[0])
-    return table.iloc[numbers].reset_index(names="model")
+    return table.take(numbers).reset_index(names="model")

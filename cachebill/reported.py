@@ -36,8 +36,9 @@ def with_counts(run: pd.DataFrame, tokens: Columns, added: dict[str, Any]) -> pd
     columns |= {"inferred": tokens.inferred} | added | reported
     columns |= {"fingerprint": _fingerprint(billed), "billed_cost": added["cost"].copy()}
     for name, values in added.items():
-        if values.dtype == object:
-            columns[name] = pd.array(values, dtype="str")
+        if values.dtype == object:  # few distinct texts, so convert each of them once
+            places, texts = pd.factorize(values)
+            columns[name] = pd.array(texts, dtype="str").take(places, allow_fill=True)
     return pd.DataFrame(columns, index=run.index, copy=False)
 
 

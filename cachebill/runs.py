@@ -29,7 +29,9 @@ def make_run(data: Any = None, **columns: Any) -> pd.DataFrame:
     run["time"] = times_of(given)
     for name in COUNTS:
         if name in run:
-            run[name] = integers(counts(given, name))
+            values = counts(given, name)
+            if getattr(run[name], "dtype", None) != "Int64":
+                run[name] = integers(values)
     return pd.DataFrame(run, index=given.index, copy=False)
 
 
@@ -123,7 +125,8 @@ def group_numbers(run: pd.DataFrame, by: list[str]) -> Rows:
         column = run[name]
         labels = column.cat.codes if column.dtype == "category" else column
         codes, values = pd.factorize(np.asarray(labels))
-        numbers = pd.factorize(numbers * (len(values) + 1) + codes)[0]
+        if (codes != codes[:1]).any():  # most columns hold one value throughout
+            numbers = pd.factorize(numbers * (len(values) + 1) + codes)[0]
     return numbers
 
 
@@ -152,9 +155,16 @@ def time_order(run: pd.DataFrame) -> Rows:
         seconds = seconds.groupby(threads).ffill().fillna(-np.inf)
         repeats = pd.DataFrame(np.column_stack([threads, numbers])).duplicated()
         tied = tied | ((seconds == -np.inf) & ~repeats.groupby(threads).transform("any")).to_numpy()
-    rank = np.zeros(len(run))
+    keys = [seconds.to_numpy(), *(numbers.T * tied)]
+    order = np.lexsort(keys[::-1])
     if tied.any():
-        rows = run.filter(BUCKETS)[tied]
-        keys = [*numbers[tied].T, prompts(rows), *(counts(rows, name) for name in BUCKETS)]
-        rank[tied] = np.lexsort(keys[::-1]).argsort()
-    return np.lexsort([rank, seconds.to_numpy()])
+        sizes = [or_zero(one) * tied for one in (prompts(run), *(counts(run, n) for n in BUCKETS))]
+        if (_as_the_next(keys, order) & ~_as_the_next(sizes, order)).any():  # seldom, and slow
+            order = np.lexsort([*keys, *sizes][::-1])
+    return order
+
+
+def _as_the_next(columns: list[Any], order: Rows) -> Any:
+    """Whether each row, in this order, equals the next one in all these columns."""
+    ordered = (column[order] for column in columns)
+    return np.logical_and.reduce([column[1:] == column[:-1] for column in ordered])

@@ -20,9 +20,11 @@ def signs(run: pd.DataFrame, previous: Rows, order: Rows) -> dict[str, Any]:
     while (first != first[first]).any():  # each pass looks twice as far back
         first = first[first]
     told = run.reindex(columns=["arrived", "resumed"])
+    place = np.empty_like(order)
+    place[order] = np.arange(len(order))
     return {
         "first": first,  # the row that opened its conversation, through any forks
-        "place": np.argsort(order),  # in time
+        "place": place,  # in time
         "arrived": told["arrived"].astype("str").array,
         "resumed": told["resumed"].isin([True]).to_numpy(),
     }
@@ -54,7 +56,9 @@ def came_with(past: pd.DataFrame) -> dict[str, "pd.Series[bool]"]:
     return {
         RESUME: past["resumed"],
         PAUSE: past["idle"] >= past["lasts"].fillna(_PAUSE),
-        USER: past["arrived"].str.contains('"user"', regex=False),
+        USER: pd.Series(
+            ['"user"' in str(text) for text in past["arrived"].tolist()], past.index, bool
+        ),
         NO_PROMISE: past["automatic"],
     }
 
@@ -62,7 +66,7 @@ def came_with(past: pd.DataFrame) -> dict[str, "pd.Series[bool]"]:
 def _first(signs: dict[str, Any]) -> "pd.Series[str]":
     """For each row, the name of the first sign that it has."""
     found = np.select(list(signs.values()), list(range(len(signs))), default=-1)
-    return pd.Series(np.array([*signs, None], dtype=object)[found], dtype="str")
+    return pd.Series(pd.array([*signs, None], dtype="str").take(found))
 
 
 def _at_an_entry(past: pd.DataFrame, breaks: pd.DataFrame) -> Any:
@@ -70,7 +74,7 @@ def _at_an_entry(past: pd.DataFrame, breaks: pd.DataFrame) -> Any:
     past = past[["first", "place", "left", "block"]]
     past = past[past["first"].isin(breaks["first"][breaks["read"] > 0])]
     stored = past["left"] // past["block"].fillna(_BLOCK)
-    since = past["place"].groupby([past["first"], stored]).min()
+    since = past["place"].groupby([past["first"], stored], sort=False).min()
     block = breaks["block"].fillna(_BLOCK)
     found = np.zeros(len(breaks), dtype=bool)
     # A cache that works in blocks may also leave the last whole one unread.
