@@ -31,7 +31,9 @@ def parts_strip(sizes: "pd.Series[int]", title: str) -> Figure:
     tips = ["part:N", alt.Tooltip("size:Q", title="tokens")]
     strip = alt.Chart(table[:-1]).mark_rect(stroke="white")
     strip = strip.encode(
-        x, alt.Color("part:N", scale=colours).legend(columns=3, title=None), x2="end:Q"
+        x,
+        alt.Color("part:N", scale=colours).legend(columns=3, title=None, orient="bottom"),
+        x2="end:Q",
     )
     last = alt.Chart(table[-1:])
     sliver = last.mark_rect(color="black").encode(x, x2="end:Q")
