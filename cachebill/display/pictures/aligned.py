@@ -39,7 +39,7 @@ def two_runs() -> Figure:
     first = ["tools", "system", "task 1", "file 1", "file 2"]
     rows = {
         "run 1, first": (first[:3], 0, ""),
-        "run 1, second": (first[:4], 3, "check 1: reads the last one"),
+        "run 1, second": (first[:4], 3, "check 1: none lost"),
         "run 1, third": (first, 4, "check 1 again"),
         "run 2, first": ([*first[:2], "task 2"], 2, "check 2: reads run 1's head"),
     }
